@@ -1,0 +1,63 @@
+cmake_minimum_required(VERSION 3.28)
+project(Tenon VERSION 0.1.0 LANGUAGES CXX)
+
+option(TENON_PYTHON "Build the Python extension" ON)
+option(TENON_TESTS "Build the C++ tests" OFF)
+option(TENON_AVX512 "Build the AVX-512 kernels on x86" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(hwy 1.4 REQUIRED)
+find_package(Protobuf CONFIG REQUIRED)
+find_package(ONNX REQUIRED)
+
+add_library(tenon_settings INTERFACE)
+target_include_directories(tenon_settings INTERFACE include src)
+target_compile_options(tenon_settings INTERFACE -Wall -Wextra -Wno-missing-field-initializers)
+target_link_libraries(tenon_settings INTERFACE fmt::fmt hwy::hwy Threads::Threads)
+
+# Kernels keep arrays of vectors, which rules out the scalable targets. Of the others, those are left
+# out that would add nothing to their neighbours.
+set(unused_targets HWY_SSSE3 HWY_SSE4 HWY_AVX3_SPR HWY_AVX10_2 HWY_ALL_SVE HWY_RVV)
+if(NOT TENON_AVX512)
+  list(APPEND unused_targets HWY_AVX3 HWY_AVX3_DL HWY_AVX3_ZEN4)
+endif()
+list(JOIN unused_targets "|" unused_targets)
+target_compile_definitions(tenon_settings INTERFACE "HWY_DISABLED_TARGETS=(${unused_targets})")
+
+# One object library per folder of src/. Each may include only those before it.
+set(TENON_LAYERS base expr graph ops onnx passes cpu engine)
+foreach(layer IN LISTS TENON_LAYERS)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
+  add_library(tenon_${layer} OBJECT ${sources})
+  target_link_libraries(tenon_${layer} PUBLIC tenon_settings)
+endforeach()
+target_link_libraries(tenon_onnx PUBLIC ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+
+add_library(tenon SHARED)
+add_library(Tenon::tenon ALIAS tenon)
+list(TRANSFORM TENON_LAYERS PREPEND tenon_ OUTPUT_VARIABLE layer_targets)
+target_link_libraries(tenon PRIVATE ${layer_targets})
+target_include_directories(tenon PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(tenon PUBLIC cxx_std_20)
+
+if(TENON_PYTHON)
+  add_subdirectory(python)
+endif()
+if(TENON_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+namespace tenon {
+
+inline constexpr size_t kCacheLine = 64;
+
+/// Uninitialised memory aligned to a cache line; large blocks lie on huge pages where the system
+/// has them. Throws `Error` when memory runs out.
+std::shared_ptr<std::byte> allocate(size_t bytes);
+
+}  // namespace tenon

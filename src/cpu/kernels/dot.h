@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+
+namespace tenon::cpu {
+
+/// out = clamp(bias + addend + input x weights), for any number of rows and one panel of columns.
+/// Float operands give float; uint8 input and int8 weights give int32. Strides and offsets count
+/// elements.
+struct DotCall {
+  int64_t rows = 0;
+  /// At most `DotKernels::max_vectors` vectors. The panel's width is this, rounded up to vectors.
+  int64_t columns = 0;
+  /// The length of each run. For bytes, a multiple of 4.
+  int64_t depth = 0;
+
+  /// Row i starts at `row_offsets[i]` if those are given, else at i * `input_stride`.
+  const void* input = nullptr;
+  int64_t input_stride = 0;
+  const int64_t* row_offsets = nullptr;
+  /// A row is made of runs at these offsets from its start: the taps of a convolution. If there are
+  /// none, it is one run.
+  std::span<const int64_t> runs;
+
+  /// [runs * depth][width] for floats, and [runs * depth / 4][width][4] for bytes.
+  const void* weights = nullptr;
+  /// Optional: [width].
+  const void* bias = nullptr;
+  /// Optional: [rows][columns]. It may be `out`.
+  const void* addend = nullptr;
+  int64_t addend_stride = 0;
+
+  void* out = nullptr;
+  int64_t out_stride = 0;
+  /// For floats only.
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+
+  /// Optional: memory to bring into cache meanwhile, usually the next panel.
+  std::span<const std::byte> prefetch;
+};
+
+struct DotKernels {
+  int lanes = 0;
+  /// The panel width that runs fastest, and the widest there is.
+  int best_vectors = 0;
+  int max_vectors = 0;
+  /// Row counts that are a multiple of this fill whole tiles at the best width.
+  int tile_rows = 0;
+  void (*floats)(const DotCall&) = nullptr;
+  void (*bytes)(const DotCall&) = nullptr;
+};
+
+/// The kernels for the best instruction set that this CPU has.
+const DotKernels& dot_kernels();
+
+}  // namespace tenon::cpu

@@ -1,0 +1,64 @@
+// What all kernels share. Like every -inl.h, it is included once per Highway target.
+#if defined(TENON_CPU_KERNELS_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TENON_CPU_KERNELS_SIMD_INL_H
+#undef TENON_CPU_KERNELS_SIMD_INL_H
+#else
+#define TENON_CPU_KERNELS_SIMD_INL_H
+
+#include <hwy/highway.h>
+
+#include <cstdint>
+
+#ifndef TENON_UNROLLED
+/// A loop of constant length that is always unrolled, so that arrays it indexes stay in registers.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared.
+#define TENON_UNROLLED(i, count) _Pragma("GCC unroll 32") for (int64_t i = 0; i < (count); ++i)
+#endif
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
+
+inline constexpr Floats kFloats;
+/// Only targets with vectors of a fixed size are built.
+inline constexpr int64_t kLanes = hn::MaxLanes(kFloats);
+inline constexpr int kRegisters = HWY_ARCH_ARM_A64 || HWY_TARGET <= HWY_AVX3 ? 32 : 16;
+
+HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
+HWY_INLINE Vector load(const float* from) { return hn::LoadU(kFloats, from); }
+HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, kFloats, to); }
+
+/// Touch only the first `count` elements, which may be more than a vector. Other lanes load as 0.
+template <class T>
+HWY_INLINE auto load(const T* from, int64_t count) {
+  const hn::ScalableTag<T> tag;
+  return HWY_LIKELY(count >= static_cast<int64_t>(hn::MaxLanes(tag))) ? hn::LoadU(tag, from) : hn::LoadN(tag, from, count);
+}
+
+template <class V, class T>
+HWY_INLINE void store(V value, T* to, int64_t count) {
+  const hn::ScalableTag<T> tag;
+  if (HWY_LIKELY(count >= static_cast<int64_t>(hn::MaxLanes(tag)))) {
+    hn::StoreU(value, tag, to);
+  } else {
+    hn::StoreN(value, tag, to, count);
+  }
+}
+
+// A NaN in `x` stays: x86 returns its second operand if either is NaN, and Arm needs the select.
+#if HWY_ARCH_X86
+HWY_INLINE Vector at_least(Vector x, Vector low) { return hn::Max(low, x); }
+HWY_INLINE Vector at_most(Vector x, Vector high) { return hn::Min(high, x); }
+#else
+HWY_INLINE Vector at_least(Vector x, Vector low) { return hn::IfThenElse(hn::Lt(x, low), low, x); }
+HWY_INLINE Vector at_most(Vector x, Vector high) { return hn::IfThenElse(hn::Gt(x, high), high, x); }
+#endif
+
+}  // namespace tenon::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

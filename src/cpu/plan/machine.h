@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+namespace tenon::cpu {
+
+/// What the cost models know of the hardware.
+struct Machine {
+  int threads = 1;
+  /// Floats in a vector.
+  int lanes = 4;
+  /// Data cache per core.
+  int64_t l1_bytes = int64_t{32} << 10;
+  int64_t l2_bytes = int64_t{512} << 10;
+
+  static Machine detect(int threads);
+
+  /// Into how many tasks to cut `units` indivisible pieces that take about `cycles` together: one
+  /// if sharing would cost more than it gains, else a few per thread, so that threads can even out.
+  int64_t tasks_for(int64_t units, double cycles) const;
+};
+
+}  // namespace tenon::cpu

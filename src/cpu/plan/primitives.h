@@ -1,0 +1,28 @@
+#pragma once
+
+#include "cpu/plan/planner.h"
+
+namespace tenon::cpu {
+
+// One planning function per primitive. It returns false, having asked nothing of the planner, if it
+// has no kernel for this case; the node then runs on its reference implementation.
+
+bool plan_node(Planner& planner, const Node& node, const prim::Map& map);
+bool plan_node(Planner& planner, const Node& node, const prim::Conv& conv);
+bool plan_node(Planner& planner, const Node& node, const prim::MatMul& matmul);
+bool plan_node(Planner& planner, const Node& node, const prim::Pool& pool);
+bool plan_node(Planner& planner, const Node& node, const prim::Reduce& reduce);
+bool plan_node(Planner& planner, const Node& node, const prim::Softmax& softmax);
+bool plan_node(Planner& planner, const Node& node, const prim::Normalize& normalize);
+bool plan_node(Planner& planner, const Node& node, const prim::Attention& attention);
+bool plan_node(Planner& planner, const Node& node, const prim::Pad& pad);
+bool plan_node(Planner& planner, const Node& node, const prim::Gather& gather);
+bool plan_node(Planner& planner, const Node& node, const prim::Resize& resize);
+
+/// A float `MatMul` whose right operand is batched, or not a constant.
+bool plan_batched_matmul(Planner& planner, const Node& node);
+
+/// Copies between two views of one shape and type, with any strides.
+Step copy_step(const Machine& machine, View from, View to);
+
+}  // namespace tenon::cpu

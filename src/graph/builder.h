@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "expr/trace.h"
+#include "graph/graph.h"
+
+namespace tenon {
+
+/// Makes a graph node by node. Shape rules need the values of some operands at once, so it does
+/// three things as each node is added: it checks the shape rule, folds constants, and does shape
+/// arithmetic, following small integer tensors as `Dims`. Nodes that change nothing are dropped.
+class Builder {
+ public:
+  ValueId input(std::string name, Type type);
+  ValueId constant(Tensor tensor, std::optional<Quantization> quantization = {});
+  void output(std::string name, ValueId value);
+
+  /// The nodes that are added from now on come from these.
+  void set_origins(std::vector<Origin> origins) { origins_ = std::move(origins); }
+
+  /// Adds any primitive. The inputs of a `Map` that are constants of one element move into its
+  /// expression, and repeated ones are merged.
+  std::vector<ValueId> add_node(Primitive primitive, std::vector<ValueId> inputs);
+  /// Adds a primitive that has one output.
+  ValueId add(Primitive primitive, std::vector<ValueId> inputs);
+
+  /// Traces `function` on `inputs`, which broadcast as in NumPy whatever their ranks.
+  using Pointwise = std::function<expr::Traced(std::span<const expr::Traced>)>;
+  ValueId map(std::vector<ValueId> inputs, const Pointwise& function);
+
+  /// References into the graph last until the next addition.
+  const Graph& graph() const { return graph_; }
+  Type type(ValueId value) const { return graph_.type(value); }
+  Dims shape(ValueId value) const { return graph_.type(value).shape; }
+  DType dtype(ValueId value) const { return graph_.type(value).dtype; }
+  int rank(ValueId value) const { return graph_.type(value).rank(); }
+  std::optional<Tensor> constant_of(ValueId value) const { return graph_.values[value].constant; }
+
+  /// The elements of an integer tensor, if they are constants or follow from shapes.
+  std::optional<Dims> known_elements(ValueId value) const;
+  /// The elements of an integer tensor of constant size. Those that depend on data become
+  /// expressions of new symbols, which a `Bind` sets. They may be negative.
+  Dims elements(ValueId value);
+
+  /// The graph, without the nodes and values that no output needs.
+  Graph finish() &&;
+
+ private:
+  Graph graph_;
+  std::vector<Origin> origins_;
+};
+
+}  // namespace tenon

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+
+#include "graph/graph.h"
+
+namespace tenon {
+
+/// The plain implementation of a primitive, in every type: for constant folding, for cases that have
+/// no kernel, and as the right answer in tests. Attributes and `types` (the inputs') must be free of
+/// symbols. It takes all primitives but `Bind` and `If`. Floats accumulate in double.
+std::vector<Tensor> evaluate(const Primitive& primitive, std::span<const Type* const> types,
+                             std::span<const Tensor> inputs);
+
+/// Runs any graph, node by node, on the plain implementations.
+std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs,
+                             Bindings bindings = {});
+
+}  // namespace tenon

@@ -1,0 +1,24 @@
+find_package(GTest REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(tenon_test_support OBJECT ${sources})
+target_include_directories(tenon_test_support PUBLIC .)
+target_link_libraries(tenon_test_support PUBLIC tenon_settings GTest::gtest_main)
+# Compiling tests takes longer than running them.
+target_compile_options(tenon_test_support PUBLIC -O0)
+
+# One program per folder, linked with the layers that it needs.
+function(tenon_test folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(sources)
+    add_executable(${folder}_test ${sources})
+    list(TRANSFORM ARGN PREPEND tenon_)
+    target_link_libraries(${folder}_test PRIVATE tenon_test_support tenon_base tenon_expr tenon_graph ${ARGN})
+    add_test(NAME ${folder} COMMAND ${folder}_test)
+  endif()
+endfunction()
+
+tenon_test(core)
+tenon_test(passes passes)
+tenon_test(cpu passes cpu)
+tenon_test(engine ops onnx passes cpu engine)
