@@ -5,9 +5,15 @@
 namespace tenon {
 
 /// For a >= 0 and b > 0.
-constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
-constexpr int64_t round_up(int64_t a, int64_t multiple) { return divide_up(a, multiple) * multiple; }
-constexpr int64_t round_down(int64_t a, int64_t multiple) { return a / multiple * multiple; }
+constexpr int64_t divide_up(int64_t a, int64_t b) {
+  return (a + b - 1) / b;
+}
+constexpr int64_t round_up(int64_t a, int64_t multiple) {
+  return divide_up(a, multiple) * multiple;
+}
+constexpr int64_t round_down(int64_t a, int64_t multiple) {
+  return a / multiple * multiple;
+}
 
 /// The half-open range [begin, end).
 struct Interval {

@@ -67,7 +67,9 @@ Dim max(const Dim& a, const Dim& b);
 Dim ceil_divide(const Dim& a, const Dim& b);
 /// True only if provably different.
 bool differ(const Dim& a, const Dim& b);
-inline std::string format_as(const Dim& dim) { return dim.to_string(); }
+inline std::string format_as(const Dim& dim) {
+  return dim.to_string();
+}
 
 using Dims = std::vector<Dim>;
 

@@ -45,8 +45,8 @@ struct Port {
 };
 
 /// Nodes stand in the order in which they run: after their inputs' producers, and after the nodes
-/// that bind their symbols. An output may be any value: an input, a constant, or another output too.
-/// A graph is *static* if it has no symbols and no control flow; back ends see only those.
+/// that bind their symbols. An output may be any value: an input, a constant, or another output
+/// too. A graph is *static* if it has no symbols and no control flow; back ends see only those.
 struct Graph {
   std::vector<Value> values;
   std::vector<Node> nodes;

@@ -41,7 +41,8 @@ struct Window {
 ///
 /// Transposed, input position i and tap k add to output position
 /// i * stride + k * dilation - pad_before, and the output has
-/// (input - 1) * stride + extent - pad_before - pad_after positions. The weights' axes are the same.
+/// (input - 1) * stride + extent - pad_before - pad_after positions. The weights' axes are the
+/// same.
 struct Conv {
   std::vector<Window> windows;
   int64_t groups = 1;
@@ -248,8 +249,9 @@ using Primitive =
 /// The primitive's name in lower case: "conv", "matmul".
 std::string_view name_of(const Primitive& primitive);
 
-/// The shape rule: the outputs' types. Throws `InvalidError` if the inputs provably do not fit. What
-/// cannot be decided for symbols is assumed, and checked when the rule runs again on constants.
+/// The shape rule: the outputs' types. Throws `InvalidError` if the inputs provably do not fit.
+/// What cannot be decided for symbols is assumed, and checked when the rule runs again on
+/// constants.
 std::vector<Type> infer(const Primitive& primitive, std::span<const Type* const> inputs);
 
 /// The primitive with bound symbols replaced. The branches of an `If` are left as they are.

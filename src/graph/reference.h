@@ -6,9 +6,9 @@
 
 namespace tenon {
 
-/// The plain implementation of a primitive, in every type: for constant folding, for cases that have
-/// no kernel, and as the right answer in tests. Attributes and `types` (the inputs') must be free of
-/// symbols. It takes all primitives but `Bind` and `If`. Floats accumulate in double.
+/// The plain implementation of a primitive, in every type: for constant folding, for cases that
+/// have no kernel, and as the right answer in tests. Attributes and `types` (the inputs') must be
+/// free of symbols. It takes all primitives but `Bind` and `If`. Floats accumulate in double.
 std::vector<Tensor> evaluate(const Primitive& primitive, std::span<const Type* const> types,
                              std::span<const Tensor> inputs);
 

@@ -27,8 +27,9 @@ class Random {
   std::mt19937_64 engine_;
 };
 
-/// Types and shapes must be equal. Integers must be equal; floats may differ by `tolerance` times the
-/// largest finite expected magnitude, and must have NaNs and infinities in the same places.
-testing::AssertionResult close(const Tensor& actual, const Tensor& expected, double tolerance = 2e-5);
+/// Types and shapes must be equal. Integers must be equal; floats may differ by `tolerance` times
+/// the largest finite expected magnitude, and must have NaNs and infinities in the same places.
+testing::AssertionResult close(const Tensor& actual, const Tensor& expected,
+                               double tolerance = 2e-5);
 
 }  // namespace tenon::test

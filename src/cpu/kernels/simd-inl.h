@@ -28,15 +28,22 @@ inline constexpr Floats kFloats;
 inline constexpr int64_t kLanes = hn::MaxLanes(kFloats);
 inline constexpr int kRegisters = HWY_ARCH_ARM_A64 || HWY_TARGET <= HWY_AVX3 ? 32 : 16;
 
-HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
-HWY_INLINE Vector load(const float* from) { return hn::LoadU(kFloats, from); }
-HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, kFloats, to); }
+HWY_INLINE Vector splat(float value) {
+  return hn::Set(kFloats, value);
+}
+HWY_INLINE Vector load(const float* from) {
+  return hn::LoadU(kFloats, from);
+}
+HWY_INLINE void store(Vector value, float* to) {
+  hn::StoreU(value, kFloats, to);
+}
 
 /// Touch only the first `count` elements, which may be more than a vector. Other lanes load as 0.
 template <class T>
 HWY_INLINE auto load(const T* from, int64_t count) {
   const hn::ScalableTag<T> tag;
-  return HWY_LIKELY(count >= static_cast<int64_t>(hn::MaxLanes(tag))) ? hn::LoadU(tag, from) : hn::LoadN(tag, from, count);
+  return HWY_LIKELY(count >= static_cast<int64_t>(hn::MaxLanes(tag))) ? hn::LoadU(tag, from)
+                                                                      : hn::LoadN(tag, from, count);
 }
 
 template <class V, class T>
@@ -51,11 +58,19 @@ HWY_INLINE void store(V value, T* to, int64_t count) {
 
 // A NaN in `x` stays: x86 returns its second operand if either is NaN, and Arm needs the select.
 #if HWY_ARCH_X86
-HWY_INLINE Vector at_least(Vector x, Vector low) { return hn::Max(low, x); }
-HWY_INLINE Vector at_most(Vector x, Vector high) { return hn::Min(high, x); }
+HWY_INLINE Vector at_least(Vector x, Vector low) {
+  return hn::Max(low, x);
+}
+HWY_INLINE Vector at_most(Vector x, Vector high) {
+  return hn::Min(high, x);
+}
 #else
-HWY_INLINE Vector at_least(Vector x, Vector low) { return hn::IfThenElse(hn::Lt(x, low), low, x); }
-HWY_INLINE Vector at_most(Vector x, Vector high) { return hn::IfThenElse(hn::Gt(x, high), high, x); }
+HWY_INLINE Vector at_least(Vector x, Vector low) {
+  return hn::IfThenElse(hn::Lt(x, low), low, x);
+}
+HWY_INLINE Vector at_most(Vector x, Vector high) {
+  return hn::IfThenElse(hn::Gt(x, high), high, x);
+}
 #endif
 
 }  // namespace tenon::cpu::HWY_NAMESPACE

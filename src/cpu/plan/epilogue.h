@@ -17,7 +17,8 @@ class Epilogue {
 
   /// Rewrites these rows and columns. `block` points at the first of them, and `stride` floats
   /// separate its rows.
-  void apply(const Frame& frame, Interval rows, Interval columns, float* block, int64_t stride) const;
+  void apply(const Frame& frame, Interval rows, Interval columns, float* block,
+             int64_t stride) const;
 };
 
 }  // namespace tenon::cpu

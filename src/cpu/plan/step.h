@@ -18,7 +18,8 @@ struct Frame {
   /// The view's first element. `T` is its element type or `std::byte`.
   template <class T>
   T* at(const View& view) const {
-    const size_t size = std::is_same_v<std::remove_const_t<T>, std::byte> ? size_of(view.dtype) : sizeof(T);
+    const size_t size =
+        std::is_same_v<std::remove_const_t<T>, std::byte> ? size_of(view.dtype) : sizeof(T);
     return reinterpret_cast<T*>(buffers[view.buffer] + view.offset * static_cast<int64_t>(size));
   }
 };

@@ -48,7 +48,8 @@ View broadcast(const View& view, const Shape& shape);
 /// shape, allow it. At least one axis remains.
 void coalesce(std::span<View> views);
 
-/// The offset of element `index`, counted row-major over the first `axes` axes, from the view's start.
+/// The offset of element `index`, counted row-major over the first `axes` axes, from the view's
+/// start.
 int64_t offset_of(const View& view, int axes, int64_t index);
 
 }  // namespace tenon::cpu
