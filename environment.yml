@@ -21,9 +21,15 @@ dependencies:
   - pillow
   # Tests and linters
   - gtest
-  - benchmark
   - pytest
-  - clang-format
-  - clang-tools
+  - clang-format=22
   - ruff
   - mypy
+  # These wheels bring their own LLVM and protobuf, so they put no limits on the versions above.
+  - pip:
+      - clang-tidy==22.*
+      - onnx
+      - onnxruntime
+      - scikit-image
+      - huggingface_hub
+      - safetensors
