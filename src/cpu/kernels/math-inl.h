@@ -1,0 +1,110 @@
+// Transcendental functions in as few instructions as float32 accuracy allows. All keep NaNs, take
+// infinities, and flush results near the denormal range to 0. The coefficients are minimax fits.
+#if defined(TENON_CPU_KERNELS_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TENON_CPU_KERNELS_MATH_INL_H
+#undef TENON_CPU_KERNELS_MATH_INL_H
+#else
+#define TENON_CPU_KERNELS_MATH_INL_H
+
+#include "cpu/kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::cpu::HWY_NAMESPACE {
+namespace math {
+
+/// first + x * (second + x * (...))
+template <class... Rest>
+HWY_INLINE Vector polynomial(Vector x, float first, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return splat(first);
+  } else {
+    return hn::MulAdd(polynomial(x, rest...), x, splat(first));
+  }
+}
+
+/// exp(x) = 2 * half_power * exp(rest), with |rest| <= log(2) / 2. Keeping half of the power of two
+/// lets it reach 2^128, and makes it 0 before any result would be denormal, which is slow.
+struct Reduced {
+  Vector half_power;
+  Vector rest;
+};
+
+/// For x <= 89. Unless `kExact`, a step is saved at the cost of an error of 3e-9 * |x| in `rest`.
+template <bool kExact>
+HWY_INLINE Reduced reduce(Vector x) {
+  // Adding this rounds to an integer, and leaves the exponent field of half_power in the low bits.
+  const Vector magic = splat(0x1.8p23F + 126);
+  x = at_least(x, splat(-87.25F));
+  const Vector biased = hn::MulAdd(x, splat(1.442695F), magic);
+  const Vector n = hn::Sub(biased, magic);
+  const auto bits = hn::BitCast(hn::RebindToUnsigned<Floats>(), biased);
+  const Vector half_power = hn::BitCast(kFloats, hn::ShiftLeft<23>(bits));
+  if constexpr (kExact || !HWY_NATIVE_FMA) {
+    const Vector rough = hn::NegMulAdd(n, splat(0.693359375F), x);
+    return {half_power, hn::MulAdd(n, splat(2.1219444e-4F), rough)};
+  } else {
+    return {half_power, hn::NegMulAdd(n, splat(0.6931472F), x)};
+  }
+}
+
+HWY_INLINE Vector exp(Reduced x) {
+  return hn::Mul(x.half_power, polynomial(x.rest, 2.0F, 1.9999994F, 0.99998295F, 0.33335274F,
+                                          0.08379624F, 0.016580587F));
+}
+
+/// min(x, limit)^2. The tiny addend keeps the square of a tiny x from being denormal.
+HWY_INLINE Vector bounded_square(Vector x, float limit) {
+  return at_most(hn::MulAdd(x, x, splat(1e-20F)), splat(limit * limit));
+}
+
+/// x * above / below, within [-1, 1]. Where the polynomials' argument has reached its bound this
+/// grows with x, so it soon is exactly 1 or -1.
+HWY_INLINE Vector saturating_ratio(Vector x, Vector above, Vector below) {
+  return at_most(at_least(hn::Div(hn::Mul(x, above), below), splat(-1)), splat(1));
+}
+
+}  // namespace math
+
+/// Within 4 ULP.
+HWY_INLINE Vector exp(Vector x) {
+  return math::exp(math::reduce<true>(at_most(x, splat(89))));
+}
+
+/// For x <= 0. The relative error is below 6e-7, and exp(0) is exactly 1.
+HWY_INLINE Vector exp_non_positive(Vector x) {
+  return math::exp(math::reduce<false>(x));
+}
+
+/// The relative error is below 1e-6, for very negative x too.
+HWY_INLINE Vector sigmoid(Vector x) {
+  // exp(r) is nearly p(r) / p(-r) for a quadratic p, and that division merges with the one in
+  // exp(x) / (exp(x) + 1).
+  const auto [half_power, rest] = math::reduce<false>(at_most(x, splat(20)));
+  const Vector even = hn::MulAdd(rest, rest, splat(12.03005F));
+  const Vector above = hn::Mul(half_power, hn::MulAdd(rest, splat(6.0149876F), even));
+  const Vector below = hn::NegMulAdd(rest, splat(6.0149876F), even);
+  return hn::Div(above, hn::MulAdd(below, splat(0.5F), above));
+}
+
+/// The relative error is below 6e-7.
+HWY_INLINE Vector tanh(Vector x) {
+  const Vector square = math::bounded_square(x, 8);
+  return math::saturating_ratio(
+      x, math::polynomial(square, 0.9999999F, 0.12925653F, 0.0029510125F, 1.14283e-5F),
+      math::polynomial(square, 1.0F, 0.46258867F, 0.023815509F, 2.3866758e-4F, 2.4591714e-7F));
+}
+
+/// The relative error is below 6e-7.
+HWY_INLINE Vector erf(Vector x) {
+  const Vector square = math::bounded_square(x, 3.8F);
+  return math::saturating_ratio(
+      x,
+      math::polynomial(square, 1.128379F, 0.28937164F, 0.063803814F, 0.0074646454F, 2.7149293e-4F),
+      math::polynomial(square, 1.0F, 0.5897761F, 0.15316796F, 0.022441566F, 0.0018808262F,
+                       1.6222806e-5F));
+}
+
+}  // namespace tenon::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
