@@ -1,0 +1,115 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "tenon/tensor.h"
+
+namespace tenon {
+
+struct Options {
+  std::string device = "cpu";
+  std::string precision = "fp32";
+  /// 0 stands for the cores that this process may really use.
+  int threads = 0;
+  /// How many plans the engine keeps. Each set of input shapes needs one, and one more for each
+  /// place where the model's shapes or path depend on data.
+  size_t max_plans = 256;
+};
+
+/// A fixed size, or the symbol or expression that gives it, such as "batch".
+using Dimension = std::variant<int64_t, std::string>;
+
+/// An input or output of a model.
+struct TensorInfo {
+  std::string name;
+  DType dtype = DType::f32;
+  std::vector<Dimension> shape;
+};
+
+/// Tensors by name.
+using Tensors = std::map<std::string, Tensor, std::less<>>;
+
+/// One step of a run.
+struct ProfiledStep {
+  std::string kernel;
+  /// The names of the ONNX nodes whose work this step does, and their operators in the same order.
+  std::vector<std::string> nodes;
+  std::vector<std::string> operators;
+  /// The shapes of the main input and the output.
+  std::string detail;
+  double flops = 0;
+  double bytes = 0;
+  /// The least time in which this hardware could do that arithmetic and move those bytes.
+  double floor_seconds = 0;
+  /// The median over the runs.
+  double seconds = 0;
+};
+
+namespace engine {
+struct Model;
+class Runner;
+}  // namespace engine
+
+/// One caller's working memory, to be used by one thread at a time. It keeps the model alive, and
+/// still works after a run has thrown.
+class TENON_API Context {
+ public:
+  Context(Context&&) noexcept;
+  Context& operator=(Context&&) noexcept;
+  ~Context();
+
+  /// Returns every output. Those named in `out` are written to the caller's tensors, which must
+  /// have the right type and shape, and may overlap inputs but not each other. The rest own fresh
+  /// memory, which outlives the engine.
+  Tensors run(const Tensors& inputs, const Tensors& out = {});
+
+  /// Runs once to warm up, then `runs` times with a clock around each step.
+  std::vector<ProfiledStep> profile(const Tensors& inputs, int runs = 10);
+
+ private:
+  friend class Engine;
+  explicit Context(std::shared_ptr<engine::Model> model);
+
+  std::unique_ptr<engine::Runner> runner_;
+};
+
+/// A model, ready to run on one device. Copies share it, and any number of threads may use it.
+class TENON_API Engine {
+ public:
+  /// For `load`.
+  explicit Engine(std::shared_ptr<engine::Model> model);
+
+  /// In the model's order.
+  const std::vector<TensorInfo>& inputs() const;
+  const std::vector<TensorInfo>& outputs() const;
+
+  Context context() const;
+
+  int threads() const;
+  /// What the kernels use, such as "AVX2".
+  std::string instruction_set() const;
+  /// The optimised graph, one line per node.
+  std::string graph_text() const;
+  /// The number of nodes of each primitive in the optimised graph and its branches.
+  std::map<std::string, int> primitive_counts() const;
+  /// At most `Options::max_plans`.
+  size_t cached_plans() const;
+
+ private:
+  std::shared_ptr<engine::Model> model_;
+};
+
+/// Reads an ONNX file, with its external data, and optimises it.
+TENON_API Engine load(const std::filesystem::path& path, const Options& options = {});
+
+/// Reads an ONNX model from memory, which is not needed afterwards.
+TENON_API Engine load(std::span<const std::byte> bytes, const Options& options = {});
+
+}  // namespace tenon

@@ -1,0 +1,8 @@
+#pragma once
+
+// All of Tenon's public C++ interface.
+
+#include "tenon/dtype.h"   // IWYU pragma: export
+#include "tenon/engine.h"  // IWYU pragma: export
+#include "tenon/error.h"   // IWYU pragma: export
+#include "tenon/tensor.h"  // IWYU pragma: export

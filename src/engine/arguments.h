@@ -1,0 +1,20 @@
+#pragma once
+
+#include "graph/graph.h"
+#include "tenon/engine.h"
+
+namespace tenon::engine {
+
+/// Throws unless `inputs` are exactly what the graph takes. Returns the symbols that they bind.
+Bindings check_inputs(const Graph& graph, const Tensors& inputs);
+
+/// Throws unless `out` names outputs of the graph, in usable memory that no two of them share.
+void check_buffers(const Graph& graph, const Tensors& out);
+
+/// Throws unless the caller's buffer for an output has this type and shape.
+void check_fit(std::string_view name, const Tensor& buffer, DType dtype, const Shape& shape);
+
+/// Whether two tensors have a byte in common.
+bool overlap(const Tensor& a, const Tensor& b);
+
+}  // namespace tenon::engine

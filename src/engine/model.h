@@ -1,0 +1,23 @@
+#pragma once
+
+#include "engine/plan_cache.h"
+#include "engine/program.h"
+#include "engine/tensor_pool.h"
+#include "tenon/engine.h"
+
+namespace tenon::engine {
+
+/// What an engine and its contexts share. Only the caches change, and they lock.
+struct Model {
+  Model(Graph optimized, std::unique_ptr<Backend> device, size_t max_plans);
+
+  const Graph graph;
+  const std::vector<TensorInfo> inputs;
+  const std::vector<TensorInfo> outputs;
+  const Program program;
+  const std::unique_ptr<Backend> backend;
+  PlanCache plans;
+  const std::shared_ptr<TensorPool> tensors = std::make_shared<TensorPool>();
+};
+
+}  // namespace tenon::engine

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <mutex>
+
+#include "engine/program.h"
+#include "graph/backend.h"
+
+namespace tenon::engine {
+
+/// A segment, ready to run for one set of values of its symbols.
+struct PlannedSegment {
+  struct Output {
+    DType dtype = DType::f32;
+    Shape shape;
+  };
+
+  /// Null if the segment only binds symbols.
+  std::shared_ptr<const Plan> plan;
+  std::vector<Output> outputs;
+  /// The values of the segment's own symbols, and of those that follow from them.
+  Bindings bindings;
+};
+
+/// Plans segments on demand, and keeps those used most recently. Any thread may call it.
+class PlanCache {
+ public:
+  /// `backend` must outlive the cache.
+  PlanCache(Backend& backend, size_t capacity) : backend_(backend), capacity_(capacity) {}
+
+  /// `sizes` are the values of `segment.symbols`. A hit allocates nothing.
+  std::shared_ptr<const PlannedSegment> get(const Graph& graph, const Segment& segment,
+                                            std::span<const int64_t> sizes);
+  size_t size() const;
+
+ private:
+  struct Key {
+    const Segment* segment = nullptr;
+    std::span<const int64_t> sizes;
+
+    bool operator<(const Key& other) const;
+  };
+  struct Entry {
+    const Segment* segment = nullptr;
+    std::vector<int64_t> sizes;
+    std::shared_ptr<const PlannedSegment> planned;
+
+    Key key() const { return {segment, sizes}; }
+  };
+
+  /// Null on a miss. Needs the lock.
+  std::shared_ptr<const PlannedSegment> find(const Key& key);
+
+  Backend& backend_;
+  size_t capacity_;
+  mutable std::mutex mutex_;
+  /// The most recently used comes first.
+  std::list<Entry> entries_;
+  std::map<Key, std::list<Entry>::iterator> index_;
+};
+
+}  // namespace tenon::engine

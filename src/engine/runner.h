@@ -1,0 +1,45 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "engine/model.h"
+
+namespace tenon::engine {
+
+/// Runs a model's program, stage by stage, for one caller.
+class Runner {
+ public:
+  explicit Runner(std::shared_ptr<Model> model);
+
+  /// As `Context::run`. With `records`, each step is timed and appended.
+  Tensors run(const Tensors& inputs, const Tensors& out, std::vector<StepRecord>* records);
+
+ private:
+  /// The tensors that pass between the stages of one program.
+  using Frame = std::unordered_map<ValueId, Tensor>;
+
+  void run_stages(const Program& program, Frame& frame);
+  void run_cut(const Graph& graph, const Program::Stage& stage, Frame& frame);
+  std::vector<Tensor> run_branch(const Program& branch, std::span<const Tensor> captures);
+  std::vector<Tensor> run_segment(const Graph& graph, const Segment& segment, const Frame& frame);
+  Tensors run_last_segment(const Frame& frame, const Tensors& out);
+
+  /// Finds the plan for the present bindings, and adds the bindings that follow from them.
+  std::shared_ptr<const PlannedSegment> prepare(const Graph& graph, const Segment& segment);
+  void execute(const Segment& segment, const PlannedSegment& planned, const Frame& frame,
+               std::span<const Tensor> outputs);
+
+  std::shared_ptr<Model> model_;
+  std::unique_ptr<Workspace> workspace_;
+
+  // Of the run in progress.
+  Bindings bindings_;
+  std::vector<StepRecord>* records_ = nullptr;
+
+  // Kept for their capacity.
+  std::vector<int64_t> sizes_;
+  std::vector<const void*> sources_;
+  std::vector<void*> destinations_;
+};
+
+}  // namespace tenon::engine
