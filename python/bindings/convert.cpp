@@ -1,0 +1,94 @@
+#include "convert.h"
+
+#include <nanobind/ndarray.h>
+
+#include <array>
+
+namespace tenon::python {
+namespace {
+
+using Code = nb::dlpack::dtype_code;
+
+struct Element {
+  DType dtype;
+  Code code;
+
+  nb::dlpack::dtype dlpack() const {
+    return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(dtype)), 1};
+  }
+};
+
+constexpr auto kElements = std::to_array<Element>({
+    {DType::f32, Code::Float},
+    {DType::f16, Code::Float},
+    {DType::f64, Code::Float},
+    {DType::i8, Code::Int},
+    {DType::i16, Code::Int},
+    {DType::i32, Code::Int},
+    {DType::i64, Code::Int},
+    {DType::u8, Code::UInt},
+    {DType::u16, Code::UInt},
+    {DType::u32, Code::UInt},
+    {DType::u64, Code::UInt},
+    {DType::boolean, Code::Bool},
+});
+
+Tensor to_tensor(const std::string& name, nb::handle object) {
+  nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu> array;
+  if (nb::try_cast(object, array, /*convert=*/false)) {
+    const auto* element = std::ranges::find(kElements, array.dtype(), &Element::dlpack);
+    if (element != kElements.end()) {
+      Shape shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
+      // Only buffers for outputs are written to, and the package checks that those are writable.
+      return {element->dtype, std::move(shape), const_cast<void*>(array.data())};
+    }
+  }
+  throw InvalidError("'" + name + "' has elements of type " +
+                     from_python(nb::str(nb::getattr(object, "dtype"))) +
+                     "; a tensor holds real numbers or booleans");
+}
+
+nb::object checked(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+}  // namespace
+
+nb::str to_python(std::string_view text) {
+  return nb::borrow<nb::str>(
+      checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape")));
+}
+
+std::string from_python(nb::handle text) {
+  if (!nb::isinstance<nb::str>(text)) {
+    throw InvalidError("a name must be a str, not " + from_python(nb::repr(text)));
+  }
+  const auto bytes = nb::borrow<nb::bytes>(
+      checked(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape")));
+  return {bytes.c_str(), bytes.size()};
+}
+
+Tensors to_tensors(const nb::dict& arrays) {
+  Tensors tensors;
+  for (const auto& [key, array] : arrays) {
+    const std::string name = from_python(key);
+    tensors.emplace(name, to_tensor(name, array));
+  }
+  return tensors;
+}
+
+nb::object to_array(const Tensor& tensor) {
+  const auto* element = std::ranges::find(kElements, tensor.dtype(), &Element::dtype);
+  if (element == kElements.end()) {
+    throw UnsupportedError("NumPy has no type " + std::string(name_of(tensor.dtype())));
+  }
+  const std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());
+  const nb::capsule owner(new Tensor(tensor),
+                          [](void* copy) noexcept { delete static_cast<Tensor*>(copy); });
+  return nb::ndarray<nb::numpy>(tensor.data(), shape.size(), shape.data(), owner, nullptr,
+                                element->dlpack())
+      .cast();
+}
+
+}  // namespace tenon::python

@@ -1,0 +1,20 @@
+"""Tenon runs trained neural networks.
+
+>>> engine = tenon.load("model.onnx")
+>>> outputs = engine.run({"x": array})
+"""
+
+from tenon._core import version as __version__
+from tenon._engine import Engine, ProfiledStep, TensorInfo, load
+from tenon._errors import Error, InvalidError, UnsupportedError
+
+__all__ = [
+    "Engine",
+    "Error",
+    "InvalidError",
+    "ProfiledStep",
+    "TensorInfo",
+    "UnsupportedError",
+    "__version__",
+    "load",
+]

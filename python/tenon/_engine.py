@@ -1,0 +1,180 @@
+"""Loading and running models."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tenon import _core
+from tenon._arrays import Array, as_buffer, as_input
+from tenon._errors import InvalidError, UnsupportedError
+
+_Value = TypeVar("_Value")
+_LARGEST_INT = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """An input or output of a model. A `str` in its shape is a symbol or an expression of them."""
+
+    name: str
+    dtype: np.dtype[Any]
+    shape: tuple[int | str, ...]
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.dtype}[{', '.join(map(str, self.shape))}]"
+
+
+@dataclass(frozen=True)
+class ProfiledStep:
+    """One step of a run."""
+
+    kernel: str
+    nodes: list[str]
+    """The names of the ONNX nodes whose work this step does."""
+    operators: list[str]
+    """Their operators, in the same order."""
+    detail: str
+    """The shapes of the main input and the output."""
+    flops: float
+    bytes: float
+    floor_seconds: float
+    """The least time in which this hardware could do that arithmetic and move those bytes."""
+    seconds: float
+    """The median over the runs."""
+
+
+class Engine:
+    """A model, ready to run. It is made by `load`, and any number of threads may use it at once."""
+
+    def __init__(self, core: _core.Engine) -> None:
+        self._core = core
+        self._inputs = [_tensor_info(*info) for info in core.inputs()]
+        self._outputs = [_tensor_info(*info) for info in core.outputs()]
+        # A call borrows one, so there are as many as there have been calls at the same time.
+        self._idle_contexts: list[_core.Context] = []
+
+    @property
+    def inputs(self) -> list[TensorInfo]:
+        """In the model's order."""
+        return list(self._inputs)
+
+    @property
+    def outputs(self) -> list[TensorInfo]:
+        """In the model's order."""
+        return list(self._outputs)
+
+    @property
+    def threads(self) -> int:
+        return self._core.threads()
+
+    @property
+    def instruction_set(self) -> str:
+        """What the kernels use, such as "AVX2"."""
+        return self._core.instruction_set()
+
+    def graph_text(self) -> str:
+        """The optimised graph, one line per node."""
+        return self._core.graph_text()
+
+    def primitive_counts(self) -> dict[str, int]:
+        """The number of nodes of each primitive in the optimised graph and its branches."""
+        return self._core.primitive_counts()
+
+    def run(
+        self,
+        inputs: Mapping[str, ArrayLike] | ArrayLike,
+        out: Mapping[str, Array] | Array | None = None,
+    ) -> dict[str, Array]:
+        """Runs the model, without the GIL, and returns every output by name, in the model's order.
+
+        Args:
+            inputs: Arrays by name, of the model's types. A lone input may be passed bare.
+                C-contiguous arrays are not copied.
+            out: Arrays to write some or all outputs into, by name or bare. They must be
+                C-contiguous and of the outputs' types and shapes. They may overlap inputs.
+        """
+        sources = _by_name(inputs, self._inputs, "input", as_input)
+        buffers = {} if out is None else _by_name(out, self._outputs, "output", as_buffer)
+        context = self._borrow_context()
+        try:
+            return context.run(sources, buffers)
+        finally:
+            self._idle_contexts.append(context)
+
+    def profile(
+        self, inputs: Mapping[str, ArrayLike] | ArrayLike, runs: int = 10
+    ) -> list[ProfiledStep]:
+        """Runs once to warm up, then `runs` times with a clock around each step."""
+        sources = _by_name(inputs, self._inputs, "input", as_input)
+        context = self._borrow_context()
+        try:
+            return [ProfiledStep(*step) for step in context.profile(sources, _count("runs", runs))]
+        finally:
+            self._idle_contexts.append(context)
+
+    def __repr__(self) -> str:
+        inputs, outputs = (", ".join(map(str, infos)) for infos in (self._inputs, self._outputs))
+        return f"<tenon.Engine ({inputs}) -> ({outputs})>"
+
+    def _borrow_context(self) -> _core.Context:
+        try:
+            return self._idle_contexts.pop()
+        except IndexError:
+            return _core.Context(self._core)
+
+
+def load(
+    model: str | os.PathLike[str] | bytes | bytearray | memoryview,
+    device: str = "cpu",
+    precision: str = "fp32",
+    threads: int | None = None,
+) -> Engine:
+    """Reads and optimises an ONNX model.
+
+    Args:
+        model: A path, or the bytes of a model that has no external data.
+        device: "cpu".
+        precision: "fp32".
+        threads: By default, the cores that this process may really use.
+    """
+    if isinstance(model, str | os.PathLike):
+        source, is_path = os.fsencode(model), True
+        if b"\0" in source:
+            raise InvalidError("the path has a null character; pass a model's contents as bytes")
+    elif isinstance(model, bytes | bytearray | memoryview):
+        source, is_path = bytes(model), False
+    else:
+        raise InvalidError(f"a model must be a path or bytes, not {type(model).__name__}")
+    count = 0 if threads is None else _count("threads", threads)
+    return Engine(_core.load(source, is_path, str(device), str(precision), count))
+
+
+def _count(name: str, value: object) -> int:
+    if not isinstance(value, Integral) or not 1 <= int(value) <= _LARGEST_INT:
+        raise InvalidError(f"{name} must be a positive 32-bit integer, not {value!r}")
+    return int(value)
+
+
+def _tensor_info(name: str, dtype: str, shape: list[int | str]) -> TensorInfo:
+    if dtype == "bfloat16":
+        raise UnsupportedError(f"{name!r} is bfloat16, which NumPy lacks; cast it in the model")
+    return TensorInfo(name, np.dtype(dtype), tuple(shape))
+
+
+def _by_name(
+    given: Mapping[str, _Value] | _Value,
+    infos: list[TensorInfo],
+    role: str,
+    convert: Callable[[str, Any], Array],
+) -> dict[str, Array]:
+    if isinstance(given, Mapping):
+        return {name: convert(name, value) for name, value in given.items()}
+    if len(infos) != 1:
+        names = [info.name for info in infos]
+        raise InvalidError(f"the model has {len(infos)} {role}s, so pass a dict with keys {names}")
+    return {infos[0].name: convert(infos[0].name, given)}
