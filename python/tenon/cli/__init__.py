@@ -1,0 +1,50 @@
+"""The `tenon` command. It handles arguments, files and display, and leaves the rest to C++."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import tenon
+from tenon.cli import bench, inspect, profile, run
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def _make_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="tenon", description="Runs, times and examines ONNX models.")
+    parser.add_argument("--version", action="version", version=f"tenon {tenon.__version__}")
+    commands = parser.add_subparsers(title="commands", dest="command", required=True)
+    for name, module in {
+        "run": run,
+        "bench": bench,
+        "inspect": inspect,
+        "profile": profile,
+    }.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(execute=module.execute)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns the exit status: 0, 1 after an error, or 2 for wrong usage."""
+    arguments = _make_parser().parse_args(argv)
+    try:
+        arguments.execute(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python flushes once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except (tenon.Error, OSError, MemoryError) as error:
+        print("tenon:", " ".join(str(error).splitlines()) or "out of memory", file=sys.stderr)
+        return 1
+    return 0

@@ -1,0 +1,42 @@
+"""Arguments that the commands share."""
+
+import argparse
+import math
+
+import tenon
+
+
+def positive_integer(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive integer")
+    return int(text)
+
+
+def positive_number(text: str) -> float:
+    try:
+        if 0 < float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a positive number")
+
+
+def sizes(text: str) -> tuple[int, ...]:
+    """Reads "1x3x224x224" or "1,3,224,224"."""
+    parts = text.replace("x", ",").split(",")
+    if not all(part.isdecimal() for part in parts):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of sizes such as 1x3x224x224")
+    return tuple(map(int, parts))
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="an ONNX file")
+    parser.add_argument("--device", default="cpu", help="default: %(default)s")
+    parser.add_argument("--precision", default="fp32", help="default: %(default)s")
+    parser.add_argument(
+        "--threads", type=positive_integer, metavar="N", help="default: the usable cores"
+    )
+
+
+def load_model(arguments: argparse.Namespace) -> tenon.Engine:
+    return tenon.load(arguments.model, arguments.device, arguments.precision, arguments.threads)
