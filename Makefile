@@ -1,0 +1,85 @@
+# Every target does its own set-up: the toolchain goes into .conda, and all else into build/.
+
+BUILD ?= build/release
+PREFIX := $(CURDIR)/.conda
+BENCH_ENV := build/bench-env
+JOBS ?= $(shell nproc)
+# An activated shell defines `micromamba` and `conda` as functions, and says where the program is.
+CONDA ?= $(firstword $(shell command -v micromamba || command -v mamba || command -v conda) \
+                     $(MAMBA_EXE) $(CONDA_EXE))
+
+# Make may look a command up in the PATH that it started with, so tools are named in full too.
+BIN := $(PREFIX)/bin
+export PATH := $(BIN):$(PATH)
+export PYTHONNOUSERSITE := 1
+export PIP_ROOT_USER_ACTION := ignore
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+
+files = $(shell find $(1) -name '$(2)')
+CPP_FOLDERS := include src python tests examples
+CPP_SOURCES = $(call files,$(CPP_FOLDERS),*.cpp)
+CPP_HEADERS = $(call files,$(CPP_FOLDERS),*.h)
+# `make tidy TIDY=src/engine/load.cpp` checks just that file.
+TIDY ?= $(CPP_SOURCES)
+
+.PHONY: all demo test lint tidy format bench accuracy clean
+.DELETE_ON_ERROR:
+
+# The library, the Python package, and the command .conda/bin/tenon.
+all: $(BUILD)/build.ninja $(PREFIX)/.pyproject.toml
+	$(BIN)/cmake --build $(BUILD) --parallel $(JOBS) --target _core
+
+demo: all
+	$(BIN)/python examples/demo.py $(ARGS)
+
+test: all
+	$(BIN)/cmake --build $(BUILD) --parallel $(JOBS)
+	$(BIN)/ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(BUILD)/build.ninja
+	@echo clang-format; $(BIN)/clang-format --dry-run --Werror $(CPP_SOURCES) $(CPP_HEADERS)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	@$(MAKE) --no-print-directory tidy
+
+tidy: $(BUILD)/build.ninja
+	@echo clang-tidy; printf '%s\n' $(TIDY) | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p $(BUILD)
+
+format: $(PREFIX)/.environment.yml
+	@echo clang-format; $(BIN)/clang-format -i $(CPP_SOURCES) $(CPP_HEADERS)
+	$(BIN)/ruff format
+
+bench: all $(BENCH_ENV)/.requirements.txt
+	PYTHONPATH=python $(BENCH_ENV)/bin/python -m bench $(ARGS)
+
+accuracy: all $(BENCH_ENV)/.requirements.txt
+	PYTHONPATH=python $(BENCH_ENV)/bin/python -m bench.accuracy $(ARGS)
+
+clean:
+	rm -rf $(BUILD) python/tenon/_core.*.so
+
+$(BUILD)/build.ninja: | $(PREFIX)/.environment.yml
+	$(BIN)/cmake -S . -B $(BUILD) -G Ninja -DTENON_TESTS=ON -DCMAKE_PREFIX_PATH=$(PREFIX) \
+	  -DCMAKE_CXX_COMPILER=$(BIN)/g++ -DCMAKE_CXX_COMPILER_LAUNCHER=$(BIN)/ccache \
+	  -DPython_EXECUTABLE=$(BIN)/python $(CMAKE_ARGS)
+
+# Each set-up step keeps a copy of the list that it installed from, and is skipped while the two
+# are equal: a checkout changes the times of files more often than their contents.
+$(PREFIX)/.environment.yml: environment.yml
+	$(if $(CONDA),,$(error Install micromamba, mamba or conda (https://conda-forge.org/download), then run make again))
+	cmp -s $< $@ || CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
+	  $(CONDA) env $(if $(wildcard $(PREFIX)/conda-meta),update,create) --prefix $(PREFIX) --file $<
+	cp $< $@
+
+# An editable install, which leaves the extension to the build above.
+$(PREFIX)/.pyproject.toml: pyproject.toml $(PREFIX)/.environment.yml
+	cmp -s $< $@ || $(BIN)/python -m pip install --quiet --no-deps --no-build-isolation \
+	  --config-settings wheel.cmake=false --config-settings editable.mode=inplace --editable .
+	cp $< $@
+
+$(BENCH_ENV)/.requirements.txt: bench/requirements.txt | $(PREFIX)/.environment.yml
+	test -x $(BENCH_ENV)/bin/python || $(BIN)/python -m venv $(BENCH_ENV)
+	cmp -s $< $@ || $(BENCH_ENV)/bin/python -m pip install --requirement $<
+	cp $< $@
