@@ -1,0 +1,44 @@
+#include "onnx/import.h"
+
+#include "onnx/foreign.h"
+#include "onnx/outline.h"
+#include "onnx/reader.h"
+#include "onnx/standard_functions.h"
+#include "ops/lower.h"
+
+namespace tenon {
+namespace {
+
+using importer::Source;
+
+ops::Model read(const Source& source, std::optional<std::filesystem::path> folder) {
+  importer::refuse_foreign(source);
+  google::protobuf::Arena arena;
+  auto& proto = *google::protobuf::Arena::Create<onnx::ModelProto>(&arena);
+  if (!proto.ParseFromString(importer::outline_of(source))) {
+    invalid("{} is damaged, or is not an ONNX model", source.name());
+  }
+  if (!proto.has_graph()) {
+    invalid("{} has no graph: it is cut short, or is not an ONNX model", source.name());
+  }
+  // The opsets follow the graph, so a file can end neatly between the two.
+  if (proto.opset_import_size() == 0) {
+    invalid("{} names no opset: it is cut short, or is older than opsets", source.name());
+  }
+  importer::Storage storage(source, std::move(folder));
+  ops::Model model = importer::read_model(proto, &storage);
+  model.standard = importer::standard_functions();
+  return model;
+}
+
+}  // namespace
+
+Graph import_onnx(const std::filesystem::path& path) {
+  return ops::lower(read(Source(path), path.parent_path()));
+}
+
+Graph import_onnx(std::span<const std::byte> bytes) {
+  return ops::lower(read(Source(bytes), std::nullopt));
+}
+
+}  // namespace tenon

@@ -1,0 +1,95 @@
+#include "ops/lower.h"
+
+#include <algorithm>
+#include <set>
+
+#include "ops/registry.h"
+#include "ops/scope.h"
+
+namespace tenon::ops {
+namespace {
+
+/// Counts the nodes that cannot be lowered, in subgraphs and functions too. It also refuses
+/// recursion, on which lowering would never end.
+class Survey {
+ public:
+  explicit Survey(const Model& model) : model_(model) {}
+
+  void visit(const Body& body, const Opsets& opsets) {
+    for (const Call& call : body.calls) {
+      if (!is_defined(call, version_for(call, opsets))) ++missing_[call.op];
+      for (const auto& [name, attribute] : call.attributes.entries()) {
+        if (const auto* graph = std::get_if<Subgraph>(&attribute)) visit(**graph, opsets);
+      }
+    }
+  }
+
+  void throw_if_missing() const {
+    if (missing_.empty()) return;
+    std::vector<std::pair<OperatorName, int>> counts(missing_.begin(), missing_.end());
+    std::ranges::stable_sort(counts, std::greater(),
+                             [](const auto& entry) { return entry.second; });
+    std::vector<std::string> entries;
+    for (const auto& [name, count] : counts) {
+      const char* unit = count == 1 ? " node" : " nodes";
+      entries.push_back(
+          fmt::format("{} ({}{})", to_string(name), count, entries.empty() ? unit : ""));
+    }
+    unsupported("this model needs {} operator{} that Tenon lacks: {}", entries.size(),
+                entries.size() == 1 ? "" : "s", fmt::join(entries, ", "));
+  }
+
+ private:
+  bool is_defined(const Call& call, int64_t version) {
+    if (find_operator(call.op, version) != nullptr) return true;
+    if (const Function* function = model_.function_for(call)) {
+      visit(*function, call.op);
+      return true;
+    }
+    // The user knows the operator, not the inside of its definition, so the operator is named.
+    const std::optional<Function> standard = model_.standard.preview(call, version);
+    if (!standard) return false;
+    Survey inner(model_);
+    inner.visit(standard->body, standard->opsets);
+    return inner.missing_.empty();
+  }
+
+  void visit(const Function& function, const OperatorName& name) {
+    // Far more than any model nests, and little enough for a thread's stack.
+    constexpr size_t kMostNesting = 100;
+    if (finished_.contains(&function)) return;
+    if (!open_.insert(&function).second) invalid("the function {} calls itself", to_string(name));
+    if (open_.size() > kMostNesting) unsupported("functions nest over {} deep", kMostNesting);
+    visit(function.body, function.opsets);
+    open_.erase(&function);
+    finished_.insert(&function);
+  }
+
+  const Model& model_;
+  std::map<OperatorName, int> missing_;
+  std::set<const Function*> open_;
+  std::set<const Function*> finished_;
+};
+
+}  // namespace
+
+Graph lower(const Model& model) {
+  Survey survey(model);
+  survey.visit(model.body, model.opsets);
+  survey.throw_if_missing();
+
+  Builder builder;
+  const Scope::Frame frame{model, model.opsets};
+  Scope scope(frame, builder);
+  for (size_t index = 0; index < model.body.inputs.size(); ++index) {
+    const std::string& name = model.body.inputs[index];
+    scope.define(name, Array(builder, builder.input(name, model.input_types[index])));
+  }
+  const Arrays outputs = scope.lower(model.body);
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    builder.output(model.body.outputs[index], outputs[index].id());
+  }
+  return std::move(builder).finish();
+}
+
+}  // namespace tenon::ops

@@ -1,0 +1,28 @@
+#include "ops/registry.h"
+
+namespace tenon::ops {
+namespace {
+
+TENON_POINTWISE(kOnnx, "Cast",
+                [](auto x, const Attributes& given) { return cast(x, given.dtype("to")); });
+TENON_OPERATOR(kOnnx, "CastLike", 15,
+               [](const Context& node) { return cast(node.input(0), node.input(1).dtype()); });
+TENON_OPERATOR(kOnnx, "Identity", 1, [](const Context& node) { return node.input(0); });
+
+Arrays dropout(const Context& node) {
+  const auto is_zero = [](Array x) { return constant_reals(x) == std::vector{0.0}; };
+  const std::optional<Array> ratio = node.optional_input(1);
+  const std::optional<Array> training = node.optional_input(2);
+  if (training && !is_zero(*training) && !(ratio && is_zero(*ratio))) {
+    unsupported("Tenon does not run training mode. Export the model in evaluation mode.");
+  }
+  const Array x = node.input(0);
+  if (node.output_count() < 2) return {x};
+  const DType mask_type = node.opset() < 10 ? x.dtype() : DType::boolean;
+  return {x, broadcast(scalar(node.builder(), mask_type, 1), x.shape())};
+}
+
+TENON_OPERATOR(kOnnx, "Dropout", 7, dropout);
+
+}  // namespace
+}  // namespace tenon::ops

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ops/array.h"
+
+namespace tenon::ops {
+
+/// Rounds a real number of steps to even, adds the zero point, and saturates to its type.
+inline Traced to_stored(const Traced& steps, const Traced& zero_point) {
+  return cast(round(steps) + cast(zero_point, steps.dtype()), zero_point.dtype());
+}
+
+}  // namespace tenon::ops
