@@ -5,6 +5,7 @@
 #undef TENON_CPU_KERNELS_MATH_INL_H
 #else
 #define TENON_CPU_KERNELS_MATH_INL_H
+#endif
 
 #include "cpu/kernels/simd-inl.h"
 

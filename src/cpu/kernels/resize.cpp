@@ -1,0 +1,122 @@
+#include "cpu/kernels/resize.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/kernels/resize.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/kernels/loops-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class Tag>
+struct Tap {
+  const float* from;
+  hn::Vec<Tag> weight;
+};
+
+/// Fills `count` elements with the weighted sum of the runs `tap_at(t)`. `kTaps` is `taps`, which
+/// keeps them in registers, or 0.
+template <int kTaps, class Tag, class TapAt>
+HWY_INLINE void mix_run(Tag tag, int taps, const TapAt& tap_at, int64_t count, float* to) {
+  constexpr int kHeld = kTaps > 0 ? kTaps : 1;
+  Tap<Tag> held[kHeld];
+  TENON_UNROLLED(t, kHeld) held[t] = tap_at(t);
+  cover(count, kLanesOf<Tag>, [&](int64_t i) TENON_INLINE_LAMBDA {
+    auto sum = hn::Mul(hn::LoadU(tag, held[0].from + i), held[0].weight);
+    const auto add = [&](const Tap<Tag>& tap) TENON_INLINE_LAMBDA {
+      sum = hn::MulAdd(hn::LoadU(tag, tap.from + i), tap.weight, sum);
+    };
+    TENON_UNROLLED(t, kHeld - 1) add(held[t + 1]);
+    if constexpr (kTaps == 0) {
+      for (int t = 1; t < taps; ++t) add(tap_at(t));
+    }
+    hn::StoreU(sum, tag, to + i);
+  });
+}
+
+template <int kTaps>
+void mix_pixels_with(const MixPixelsCall call) {
+  const int taps = kTaps > 0 ? kTaps : call.taps;
+  with_widest_tag<Floats>(call.channels, [&]<class Tag>(Tag tag) TENON_INLINE_LAMBDA {
+    for (int64_t pixel = 0; pixel < call.pixels; ++pixel) {
+      const auto tap_at = [&](int64_t t) TENON_INLINE_LAMBDA {
+        const int64_t entry = pixel * taps + t;
+        return Tap<Tag>{call.input + call.indices[entry] * call.input_stride,
+                        hn::Set(tag, call.weights[entry])};
+      };
+      mix_run<kTaps>(tag, taps, tap_at, call.channels, call.out + pixel * call.out_stride);
+    }
+  });
+}
+
+void mix_pixels(const MixPixelsCall& call) {
+  switch (call.taps) {
+    case 1: return mix_pixels_with<1>(call);
+    case 2: return mix_pixels_with<2>(call);
+    default: return mix_pixels_with<0>(call);
+  }
+}
+
+template <int kTaps>
+void mix_rows_with(const MixRowsCall call) {
+  const bool dense = call.out_stride == call.channels;
+  const int64_t runs = dense ? 1 : call.pixels;
+  const int64_t count = dense ? call.pixels * call.channels : call.channels;
+  with_widest_tag<Floats>(count, [&]<class Tag>(Tag tag) TENON_INLINE_LAMBDA {
+    for (int64_t run = 0; run < runs; ++run) {
+      const auto tap_at = [&](int64_t t) TENON_INLINE_LAMBDA {
+        return Tap<Tag>{call.rows[t] + (call.first + run) * call.channels,
+                        hn::Set(tag, call.weights[t])};
+      };
+      mix_run<kTaps>(tag, call.taps, tap_at, count, call.out + run * call.out_stride);
+    }
+  });
+}
+
+void mix_rows(const MixRowsCall& call) {
+  switch (call.taps) {
+    case 1: return mix_rows_with<1>(call);
+    case 2: return mix_rows_with<2>(call);
+    default: return mix_rows_with<0>(call);
+  }
+}
+
+void mix_elements(const MixElementsCall& original) {
+  const MixElementsCall call = original;  // Stores cannot alias a copy.
+  const auto values = [&](int64_t entry) TENON_INLINE_LAMBDA {
+    const auto indices = hn::LoadU(hn::RebindToSigned<Floats>(), call.indices + entry * kLanes);
+    return hn::TableLookupLanes(load(call.input + call.windows[entry]),
+                                hn::IndicesFromVec(kFloats, indices));
+  };
+  for (int64_t vector = 0; vector < call.vectors; ++vector) {
+    const int64_t first = vector * call.taps;
+    Vector sum = hn::Mul(values(first), load(call.weights + first * kLanes));
+    for (int64_t entry = first + 1; entry < first + call.taps; ++entry) {
+      sum = hn::MulAdd(values(entry), load(call.weights + entry * kLanes), sum);
+    }
+    store(sum, call.out + vector * kLanes);
+  }
+}
+
+const ResizeKernels* resize_table() {
+  static constexpr ResizeKernels kTable{kLanes, mix_pixels, mix_elements, mix_rows};
+  return &kTable;
+}
+
+}  // namespace
+}  // namespace tenon::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon::cpu {
+
+HWY_EXPORT(resize_table);
+
+const ResizeKernels& resize_kernels() {
+  return *HWY_DYNAMIC_DISPATCH(resize_table)();
+}
+
+}  // namespace tenon::cpu
+#endif

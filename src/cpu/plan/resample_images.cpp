@@ -1,0 +1,214 @@
+#include "cpu/plan/resample_images.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "base/memory.h"
+#include "cpu/kernels/resize.h"
+#include "cpu/plan/partition.h"
+
+namespace tenon::cpu {
+namespace {
+
+/// The epilogue follows while this many results are still in the L1 cache.
+constexpr int64_t kBlockFloats = 2048;
+constexpr int64_t kFloatBytes = sizeof(float);
+
+/// The tables of a `MixElementsCall`.
+struct ElementTables {
+  std::vector<int32_t> windows;
+  std::vector<int32_t> indices;
+  std::vector<float> weights;
+};
+
+/// For a dense row of `input_floats`. Empty unless each vector's taps lie within one vector.
+std::optional<ElementTables> element_tables(const Resampling& table, int64_t channels,
+                                            int64_t input_floats, int64_t lanes) {
+  const int64_t floats = std::ssize(table.indices) / table.taps * channels;
+  const int64_t entries = divide_up(floats, lanes) * table.taps;
+  ElementTables result{std::vector<int32_t>(entries), std::vector<int32_t>(entries * lanes),
+                       std::vector<float>(entries * lanes)};
+  for (int64_t entry = 0; entry < entries; ++entry) {
+    const int64_t first = entry / table.taps * lanes;
+    const std::span indices(&result.indices[entry * lanes], std::min(lanes, floats - first));
+    int64_t source = first / channels * table.taps + entry % table.taps;
+    int64_t channel = first % channels;
+    for (int64_t lane = 0; lane < std::ssize(indices); ++lane) {
+      indices[lane] = static_cast<int32_t>(table.indices[source] * channels + channel);
+      result.weights[entry * lanes + lane] = table.weights[source];
+      if (++channel == channels) {
+        channel = 0;
+        source += table.taps;
+      }
+    }
+    const auto [least, most] = std::ranges::minmax(indices);
+    const auto window = static_cast<int32_t>(std::min<int64_t>(least, input_floats - lanes));
+    if (window < 0 || most - window >= lanes) return std::nullopt;
+    result.windows[entry] = window;
+    for (int32_t& index : indices) index -= window;
+  }
+  return result;
+}
+
+/// Each input row is resampled along its width once, into a ring of rows in scratch memory, from
+/// which the output rows are mixed.
+class Resampler {
+ public:
+  Resampler(const Machine& machine, ImageResampling images)
+      : images_(std::move(images)),
+        batch_axes_(images_.output.rank() - 3),
+        height_(images_.output.shape[batch_axes_]),
+        width_(images_.output.shape[batch_axes_ + 1]),
+        channels_(images_.output.shape.back()),
+        row_floats_(round_up(width_ * channels_, kCacheLine / kFloatBytes)),
+        partition_(machine, images_.output.size() / (height_ * width_ * channels_), height_, 1,
+                   static_cast<double>(images_.output.size()) * (2 + images_.vertical.taps) /
+                       machine.lanes) {
+    const View& input = images_.input;
+    const Resampling& vertical = images_.vertical;
+    if (channels_ < kernels_.lanes && pixel_stride(input) == channels_) {
+      elements_ = element_tables(images_.horizontal, channels_,
+                                 input.shape[batch_axes_ + 1] * channels_, kernels_.lanes);
+    }
+    // Rows that are only picked need no ring, unless they repeat and cost more than a copy.
+    const bool picks =
+        vertical.taps == 1 && std::ranges::all_of(vertical.weights, [](float w) { return w == 1; });
+    const bool cheap = images_.horizontal.taps == 1 && channels_ >= kernels_.lanes;
+    if (picks && !elements_ && (cheap || height_ <= input.shape[batch_axes_])) return;
+    for (int64_t y = 0; y < height_; ++y) {
+      const auto [least, most] = std::ranges::minmax(vertical_indices(y));
+      slots_ = std::max<int64_t>(slots_, most - least + 1);
+    }
+  }
+
+  int64_t tasks() const { return partition_.tasks(); }
+  int64_t scratch_bytes() const {
+    return slots_ * row_floats_ * kFloatBytes +
+           (slots_ + images_.vertical.taps) * static_cast<int64_t>(sizeof(float*));
+  }
+
+  void operator()(int64_t task, const Frame& frame) const {
+    auto* rows = reinterpret_cast<float*>(frame.scratch);
+    auto* held = reinterpret_cast<int64_t*>(rows + slots_ * row_floats_);
+    const Ring ring{rows, held, reinterpret_cast<const float**>(held + slots_)};
+    partition_.for_each(task, [&](int64_t image, Interval part) {
+      std::fill_n(ring.held, slots_, -1);
+      const float* input =
+          frame.at<const float>(images_.input) + offset_of(images_.input, batch_axes_, image);
+      float* output =
+          frame.at<float>(images_.output) + offset_of(images_.output, batch_axes_, image);
+      for (int64_t y = part.begin; y < part.end; ++y) {
+        gather_rows(input, y, ring);
+        write_row(ring.taps, image, y, output + y * images_.output.strides[batch_axes_], frame);
+      }
+    });
+  }
+
+ private:
+  struct Ring {
+    float* rows;
+    /// The input row that each slot holds.
+    int64_t* held;
+    /// The rows that the current output row is made of.
+    const float** taps;
+  };
+
+  int64_t pixel_stride(const View& view) const { return view.strides[batch_axes_ + 1]; }
+
+  std::span<const int32_t> vertical_indices(int64_t y) const {
+    const Resampling& table = images_.vertical;
+    return std::span(table.indices).subspan(y * table.taps, table.taps);
+  }
+
+  void mix_pixels(const float* row, Interval pixels, float* out, int64_t out_stride) const {
+    const Resampling& table = images_.horizontal;
+    const int64_t entry = pixels.begin * table.taps;
+    kernels_.mix_pixels({pixels.size(), channels_, table.taps, &table.indices[entry],
+                         &table.weights[entry], row, pixel_stride(images_.input), out, out_stride});
+  }
+
+  void resample_row(const float* row, float* out) const {
+    if (!elements_) return mix_pixels(row, {0, width_}, out, channels_);
+    const int taps = images_.horizontal.taps;
+    kernels_.mix_elements({std::ssize(elements_->windows) / taps, taps, elements_->indices.data(),
+                           elements_->weights.data(), elements_->windows.data(), row, out});
+  }
+
+  /// Sets `ring.taps`. Without slots, that is the input row itself.
+  void gather_rows(const float* input, int64_t y, const Ring& ring) const {
+    const float** tap = ring.taps;
+    for (const int32_t index : vertical_indices(y)) {
+      const float* row = input + index * images_.input.strides[batch_axes_];
+      if (slots_ > 0) {
+        const int64_t slot = index % slots_;
+        float* resampled = ring.rows + slot * row_floats_;
+        if (std::exchange(ring.held[slot], index) != index) resample_row(row, resampled);
+        row = resampled;
+      }
+      *tap++ = row;
+    }
+  }
+
+  void extrapolate(int64_t y, Interval pixels, float* out) const {
+    const std::vector<bool>& rows = images_.vertical.outside;
+    const std::vector<bool>& columns = images_.horizontal.outside;
+    const bool whole_row = !rows.empty() && rows[y];
+    if (!whole_row && columns.empty()) return;
+    for (int64_t x = pixels.begin; x < pixels.end; ++x, out += pixel_stride(images_.output)) {
+      if (whole_row || columns[x]) std::fill_n(out, channels_, images_.extrapolation);
+    }
+  }
+
+  void write_row(const float* const* taps, int64_t image, int64_t y, float* output,
+                 const Frame& frame) const {
+    const Resampling& vertical = images_.vertical;
+    const Epilogue& epilogue = images_.epilogue;
+    const int64_t stride = pixel_stride(images_.output);
+    const int64_t row = image * height_ + y;
+    const int64_t block = epilogue.empty() ? width_ : divide_up(kBlockFloats, channels_);
+    for_each_block({0, width_}, block, [&](Interval pixels) {
+      float* out = output + pixels.begin * stride;
+      if (slots_ == 0) {
+        mix_pixels(taps[0], pixels, out, stride);
+      } else {
+        kernels_.mix_rows({pixels.begin, pixels.size(), channels_, vertical.taps, taps,
+                           &vertical.weights[y * vertical.taps], out, stride});
+      }
+      extrapolate(y, pixels, out);
+      if (epilogue.empty()) return;
+      if (images_.planar) {
+        epilogue.apply(frame, {row, row + 1}, pixels, out, width_);
+      } else {
+        epilogue.apply(frame, {row * width_ + pixels.begin, row * width_ + pixels.end},
+                       {0, channels_}, out, stride);
+      }
+    });
+  }
+
+  ImageResampling images_;
+  ResizeKernels kernels_ = resize_kernels();
+  int batch_axes_;
+  int64_t height_;
+  int64_t width_;
+  int64_t channels_;
+  int64_t row_floats_;
+  Partition partition_;
+  std::optional<ElementTables> elements_;
+  int64_t slots_ = 0;
+};
+
+}  // namespace
+
+Step resampling_step(const Machine& machine, ImageResampling images) {
+  Step step{.kernel = "resize", .reads = {images.input}, .writes = {images.output}};
+  const std::vector<View>& others = images.epilogue.reads();
+  step.reads.insert(step.reads.end(), others.begin(), others.end());
+  Resampler resampler(machine, std::move(images));
+  step.tasks = resampler.tasks();
+  step.scratch_bytes = resampler.scratch_bytes();
+  step.run = std::move(resampler);
+  return step;
+}
+
+}  // namespace tenon::cpu
