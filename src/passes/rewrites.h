@@ -1,0 +1,48 @@
+#pragma once
+
+#include "graph/graph.h"
+
+namespace tenon::passes {
+
+// Each rewrite keeps the graph's ports and, up to float rounding, its results. None looks inside an
+// `If`. `optimize` says in which order they run, and why.
+
+/// Layer normalisation, spelled out in means and arithmetic, becomes `Normalize`.
+Graph recognize_layer_norms(Graph graph);
+
+/// MatMul, scale, mask, Softmax and MatMul become `Attention`.
+Graph recognize_attention(Graph graph);
+
+/// Lets values stay in the order of axes that their producers chose, so that the transposes around
+/// convolutions cancel and images are channels last throughout.
+Graph assign_layouts(Graph graph);
+
+/// Flattens nested `Concat`s, and joins operands that are neighbouring slices of one value.
+Graph simplify_concats(Graph graph);
+
+/// Moves a `Map` of one operand in front of reshapes and transposes, to a node that it can fuse
+/// with.
+Graph hoist_maps(Graph graph);
+
+/// Zeros that are padded onto the input of a `Conv` become its own padding.
+Graph fold_pads(Graph graph);
+
+/// Scales and shifts of the result of a `Conv` or `MatMul` move into its weights and bias.
+Graph fold_output_scales(Graph graph);
+
+/// So do the scale and shift with which the `Map` in front of one ends.
+Graph fold_input_scales(Graph graph);
+
+/// A 1x1 convolution of an upsampled image, or of a `Concat` with one, runs on the small image.
+Graph convolve_before_upsampling(Graph graph);
+
+/// Connected `Map`s become one, where that repeats no work.
+Graph merge_maps(Graph graph);
+
+/// Shortens float expressions by algebra.
+Graph simplify_maps(Graph graph);
+
+/// Reorders nodes so that each stands right before its only reader.
+Graph schedule(Graph graph);
+
+}  // namespace tenon::passes
