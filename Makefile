@@ -21,6 +21,9 @@ CPP_SOURCES = $(call files,$(CPP_FOLDERS),*.cpp)
 CPP_HEADERS = $(call files,$(CPP_FOLDERS),*.h)
 # `make tidy TIDY=src/engine/load.cpp` checks just that file.
 TIDY ?= $(CPP_SOURCES)
+# Conda's GCC knows these by itself, so they are not among the compile commands that clang reads.
+TIDY_FLAGS = --target=$(shell $(BIN)/g++ -dumpmachine) --gcc-toolchain=$(PREFIX) \
+             --sysroot=$(shell $(BIN)/g++ -print-sysroot) -isystem$(PREFIX)/include
 
 .PHONY: all demo test lint tidy format bench accuracy clean
 .DELETE_ON_ERROR:
@@ -45,7 +48,8 @@ lint: $(BUILD)/build.ninja
 	@$(MAKE) --no-print-directory tidy
 
 tidy: $(BUILD)/build.ninja
-	@echo clang-tidy; printf '%s\n' $(TIDY) | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p $(BUILD)
+	@echo clang-tidy; printf '%s\n' $(TIDY) | \
+	  xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p $(BUILD) $(TIDY_FLAGS:%=--extra-arg=%)
 
 format: $(PREFIX)/.environment.yml
 	@echo clang-format; $(BIN)/clang-format -i $(CPP_SOURCES) $(CPP_HEADERS)
