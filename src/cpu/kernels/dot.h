@@ -44,6 +44,8 @@ struct DotCall {
 };
 
 struct DotKernels {
+  /// Highway's number for the instruction set.
+  int64_t target = 0;
   int lanes = 0;
   /// The panel width that runs fastest, and the widest there is.
   int best_vectors = 0;

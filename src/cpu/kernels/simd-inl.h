@@ -4,6 +4,7 @@
 #undef TENON_CPU_KERNELS_SIMD_INL_H
 #else
 #define TENON_CPU_KERNELS_SIMD_INL_H
+#endif
 
 #include <hwy/highway.h>
 
@@ -13,6 +14,11 @@
 /// A loop of constant length that is always unrolled, so that arrays it indexes stay in registers.
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared.
 #define TENON_UNROLLED(i, count) _Pragma("GCC unroll 32") for (int64_t i = 0; i < (count); ++i)
+/// The opposite, where unrolling would only spill registers and fill the instruction cache.
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define TENON_ROLLED(i, count) _Pragma("GCC unroll 1") for (int64_t i = 0; i < (count); ++i)
+/// A lambda does not inherit its function's instruction set.
+#define TENON_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
 #endif
 
 HWY_BEFORE_NAMESPACE();
@@ -54,6 +60,13 @@ HWY_INLINE void store(V value, T* to, int64_t count) {
   } else {
     hn::StoreN(value, tag, to, count);
   }
+}
+
+/// Hides a pointer's value from the optimiser, which would else replace one pointer that advances
+/// by many that it has to spill.
+template <class T>
+HWY_INLINE void keep_in_register(T*& pointer) {
+  asm("" : "+r"(pointer));
 }
 
 // A NaN in `x` stays: x86 returns its second operand if either is NaN, and Arm needs the select.

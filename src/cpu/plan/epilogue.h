@@ -1,24 +1,67 @@
 #pragma once
 
+#include <limits>
+#include <optional>
 #include <vector>
 
 #include "base/arithmetic.h"
+#include "cpu/plan/assembler.h"
 #include "cpu/plan/step.h"
 
 namespace tenon::cpu {
+
+/// An epilogue so simple that a kernel can do it in registers: clamp(x + addend, low, high).
+struct AddAndClamp {
+  /// Of the output's shape, satisfying `Layout::rows`.
+  std::optional<View> addend;
+  int64_t addend_stride = 0;
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+
+  /// Null without an addend.
+  const float* addend_at(const Frame& frame, int64_t row, int64_t column) const {
+    return addend ? frame.at<const float>(*addend) + row * addend_stride + column : nullptr;
+  }
+};
 
 /// A float `Map` that runs on a block of a step's output while the block is in cache. It sees the
 /// output as a matrix whose columns are the last axis and whose rows are all the others.
 class Epilogue {
  public:
   /// An empty epilogue leaves the values as they are.
-  bool empty() const;
-  const std::vector<View>& reads() const;
+  Epilogue() = default;
+
+  /// `operands` are the program's inputs in order, but for input `block_input`, if there is one,
+  /// which is the block. They have the output's shape and a last stride of 0 or 1.
+  Epilogue(Program program, std::optional<int> block_input, std::vector<View> operands);
+
+  bool empty() const { return program_.commands.empty(); }
+  const std::vector<View>& reads() const { return operands_; }
+  double cycles_per_vector() const { return empty() ? 0 : program_.cycles(); }
+
+  /// Moves out as much as a kernel can do in registers: the clamp, and the addend if it takes one.
+  /// The kernel must do that, and then apply what is left.
+  AddAndClamp extract(bool with_addend);
 
   /// Rewrites these rows and columns. `block` points at the first of them, and `stride` floats
   /// separate its rows.
   void apply(const Frame& frame, Interval rows, Interval columns, float* block,
-             int64_t stride) const;
+             int64_t stride) const {
+    if (!empty()) apply(frame, rows, columns, {block, stride, 1}, block, stride);
+  }
+
+  /// The same from one place to another.
+  void apply(const Frame& frame, Interval rows, Interval columns, const Operand& block, float* out,
+             int64_t out_stride) const;
+
+ private:
+  Program program_;
+  std::optional<int> block_input_;
+  std::vector<View> operands_;
+  /// The operands without their last axis, merged as far as possible. Within the last axis that
+  /// remains, each is a plain matrix.
+  std::vector<View> row_starts_;
+  ProgramKernel kernel_ = nullptr;
 };
 
 }  // namespace tenon::cpu

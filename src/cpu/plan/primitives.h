@@ -19,6 +19,9 @@ bool plan_node(Planner& planner, const Node& node, const prim::Pad& pad);
 bool plan_node(Planner& planner, const Node& node, const prim::Gather& gather);
 bool plan_node(Planner& planner, const Node& node, const prim::Resize& resize);
 
+/// Any primitive, on its reference implementation.
+void plan_reference(Planner& planner, const Node& node);
+
 /// A float `MatMul` whose right operand is batched, or not a constant.
 bool plan_batched_matmul(Planner& planner, const Node& node);
 

@@ -36,9 +36,11 @@ struct Step {
   int64_t scratch_bytes = 0;
   /// Called once per task, on any thread. It must not allocate, and may throw `Error`.
   std::function<void(int64_t task, const Frame& frame)> run;
-  /// True if each element of the output depends only on the element at its own position in any
-  /// input of its shape, so that it may overwrite an input that is not needed again.
-  bool in_place = false;
+  /// Reads whose element at a position is last needed before the output's element at that position
+  /// is written. The output may lie on one of them if nothing needs it later.
+  std::vector<View> overwritable;
+  /// Packed weights, which no view names.
+  int64_t weight_bytes = 0;
   /// Filled in by the planner.
   std::vector<Origin> origins;
 };

@@ -1,0 +1,244 @@
+#include "cpu/kernels/dot.h"
+
+#include <algorithm>
+#include <array>
+#include <type_traits>
+#include <utility>
+
+#include "base/arithmetic.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/kernels/dot.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::cpu::HWY_NAMESPACE {
+namespace {
+
+// Two FMA pipes with a latency of 4 need 8 accumulators. 12 of 16 registers, or 24 of 32, leave
+// room for the operands; and each row takes a general register, which allows 8.
+constexpr int kBestVectors = kRegisters == 32 ? 4 : 2;
+constexpr int kMaxVectors = kRegisters == 32 ? 4 : 3;
+constexpr int max_rows(int vectors) {
+  return std::min(8, kRegisters * 3 / 4 / vectors);
+}
+
+// The part of a panel that all rows pass over before the next part: half of the smallest L1.
+constexpr int64_t kChunkBytes = int64_t{16} << 10;
+
+/// The arithmetic of one combination of types. A lane takes `kGroup` steps of depth at once.
+struct FloatDot {
+  using Input = float;
+  using Weight = float;
+  using Sum = float;
+  static constexpr int64_t kGroup = 1;
+
+  static HWY_INLINE Vector broadcast(const float* input) { return splat(*input); }
+  static HWY_INLINE Vector accumulate(Vector input, Vector weights, Vector sum) {
+    return hn::MulAdd(input, weights, sum);
+  }
+};
+
+struct ByteDot {
+  using Input = uint8_t;
+  using Weight = int8_t;
+  using Sum = int32_t;
+  static constexpr int64_t kGroup = 4;
+
+  static HWY_INLINE auto broadcast(const uint8_t* input) {
+    uint32_t group = 0;
+    hwy::CopyBytes<4>(input, &group);
+    return hn::BitCast(hn::ScalableTag<uint8_t>(), hn::Set(hn::ScalableTag<uint32_t>(), group));
+  }
+  template <class Inputs, class Weights, class Sums>
+  static HWY_INLINE Sums accumulate(Inputs input, Weights weights, Sums sum) {
+    return hn::SumOfMulQuadAccumulate(hn::ScalableTag<int32_t>(), input, weights, sum);
+  }
+};
+
+/// Rows [begin, end) of a call, in tiles of kRows x kVectors that stay in registers.
+template <class Dot, int kRows, int kVectors>
+HWY_NOINLINE void tiles(const DotCall& call, int64_t begin, int64_t end, const std::byte*& prefetch,
+                        int64_t prefetch_step) {
+  using Input = typename Dot::Input;
+  using Sum = typename Dot::Sum;
+  constexpr int64_t kGroup = Dot::kGroup;
+  const hn::ScalableTag<Sum> sum_tag;
+  const hn::ScalableTag<typename Dot::Weight> weight_tag;
+  const int64_t last_lanes = call.columns - (kVectors - 1) * kLanes;
+  const int64_t depth = call.depth;
+  const std::byte* ahead = prefetch;
+
+  for (int64_t row = begin; row < end; row += kRows) {
+    const Input* inputs[kRows];
+    TENON_UNROLLED(i, kRows) {
+      inputs[i] = static_cast<const Input*>(call.input) +
+                  (call.row_offsets ? call.row_offsets[row + i] : (row + i) * call.input_stride);
+    }
+    hn::Vec<decltype(sum_tag)> sums[kRows][kVectors];
+    TENON_UNROLLED(j, kVectors) {
+      const auto bias = call.bias
+                            ? hn::LoadU(sum_tag, static_cast<const Sum*>(call.bias) + j * kLanes)
+                            : hn::Zero(sum_tag);
+      TENON_UNROLLED(i, kRows) sums[i][j] = bias;
+    }
+    const Sum* addend = static_cast<const Sum*>(call.addend);
+    if (addend) {
+      addend += row * call.addend_stride;
+      TENON_UNROLLED(i, kRows) {
+        TENON_UNROLLED(line, divide_up(kVectors * kLanes, 16)) {
+          __builtin_prefetch(addend + i * call.addend_stride + line * 16);
+        }
+      }
+    }
+
+    const auto* weights = static_cast<const typename Dot::Weight*>(call.weights);
+    const auto step = [&](int64_t k) TENON_INLINE_LAMBDA {
+      hn::Vec<decltype(weight_tag)> panel[kVectors];
+      TENON_UNROLLED(j, kVectors) panel[j] = hn::LoadU(weight_tag, weights + j * kLanes * kGroup);
+      weights += kVectors * kLanes * kGroup;
+      TENON_UNROLLED(i, kRows) {
+        const auto input = Dot::broadcast(inputs[i] + k);
+        TENON_UNROLLED(j, kVectors) sums[i][j] = Dot::accumulate(input, panel[j], sums[i][j]);
+      }
+    };
+    if (depth == kGroup) {
+      for (const int64_t run : call.runs) step(run);
+    } else {
+      for (const int64_t run : call.runs) {
+        int64_t k = run;
+        for (const int64_t last = run + depth - kGroup; k < last; k += 2 * kGroup) {
+          __builtin_prefetch(ahead, 0, 2);
+          ahead += prefetch_step;
+          step(k);
+          step(k + kGroup);
+        }
+        if (k < run + depth) step(k);
+      }
+    }
+
+    if (addend) {
+      TENON_UNROLLED(i, kRows) {
+        TENON_UNROLLED(j, kVectors) {
+          sums[i][j] = hn::Add(sums[i][j],
+                               load(addend + j * kLanes, j + 1 < kVectors ? kLanes : last_lanes));
+        }
+        addend += call.addend_stride;
+      }
+    }
+    if constexpr (std::is_same_v<Sum, float>) {
+      const Vector low = splat(call.low);
+      const Vector high = splat(call.high);
+      TENON_UNROLLED(i, kRows) {
+        TENON_UNROLLED(j, kVectors) sums[i][j] = at_most(at_least(sums[i][j], low), high);
+      }
+    }
+    const int64_t out_stride = call.out_stride;
+    Sum* out = static_cast<Sum*>(call.out) + row * out_stride;
+    TENON_UNROLLED(i, kRows) {
+      TENON_UNROLLED(j, kVectors)
+      store(sums[i][j], out + j * kLanes, j + 1 < kVectors ? kLanes : last_lanes);
+      out += out_stride;
+    }
+  }
+  prefetch = ahead;
+}
+
+using Tiles = void (*)(const DotCall&, int64_t, int64_t, const std::byte*&, int64_t);
+
+template <class Dot, int kVectors, int... kRows>
+constexpr std::array<Tiles, 8> tiles_by_rows(std::integer_sequence<int, kRows...> /*rows*/) {
+  return {&tiles<Dot, kRows + 1, kVectors>...};
+}
+
+template <class Dot, int... kVectors>
+constexpr auto tiles_by_shape(std::integer_sequence<int, kVectors...> /*vectors*/) {
+  return std::array{tiles_by_rows<Dot, kVectors + 1>(
+      std::make_integer_sequence<int, max_rows(kVectors + 1)>())...};
+}
+
+/// All rows over one chunk of the panel. Tiles differ by at most one row, so that none is too small
+/// to keep the pipes busy.
+template <class Dot>
+void pass(const DotCall& call, int vectors) {
+  static constexpr auto kTiles =
+      tiles_by_shape<Dot>(std::make_integer_sequence<int, kMaxVectors>());
+  const int64_t count = divide_up(call.rows, max_rows(vectors));
+  const int64_t height = call.rows / count;
+  const int64_t taller_end = call.rows % count * (height + 1);
+
+  // The prefetches are spread evenly over the pass, and skip no line.
+  const int64_t iterations = count * std::ssize(call.runs) * (call.depth / (2 * Dot::kGroup));
+  const int64_t step =
+      std::min<int64_t>(64, divide_up(std::ssize(call.prefetch), std::max<int64_t>(iterations, 1)));
+  const std::byte* ahead =
+      step > 0 ? call.prefetch.data() : static_cast<const std::byte*>(call.weights);
+  if (taller_end > 0) kTiles[vectors - 1][height](call, 0, taller_end, ahead, step);
+  kTiles[vectors - 1][height - 1](call, taller_end, call.rows, ahead, step);
+}
+
+template <class Dot>
+void dot(const DotCall& whole) {
+  static constexpr int64_t kOneRun[] = {0};
+  if (whole.rows == 0) return;
+  DotCall call = whole;
+  if (call.runs.empty()) call.runs = kOneRun;
+  const int vectors = static_cast<int>(divide_up(call.columns, kLanes));
+  const int64_t step_bytes = vectors * kLanes * static_cast<int64_t>(sizeof(typename Dot::Weight));
+  const std::span<const int64_t> runs = call.runs;
+  const int64_t run_bytes = whole.depth * step_bytes;
+  if (std::ssize(runs) * run_bytes < 2 * kChunkBytes || call.rows <= max_rows(vectors)) {
+    pass<Dot>(call, vectors);
+    return;
+  }
+
+  // A chunk is several short runs or a piece of a long one. Sums wait in `out` between chunks.
+  const int64_t runs_per_chunk = std::max<int64_t>(1, kChunkBytes / run_bytes);
+  const int64_t pieces = std::max<int64_t>(1, run_bytes / kChunkBytes);
+  for (int64_t run = 0; run < std::ssize(runs); run += runs_per_chunk) {
+    call.runs = runs.subspan(run, std::min(runs_per_chunk, std::ssize(runs) - run));
+    for (int64_t piece = 0; piece < pieces; ++piece) {
+      const Interval depth = part_of(whole.depth, pieces, piece, 2 * Dot::kGroup);
+      const bool last = run + runs_per_chunk >= std::ssize(runs) && piece + 1 == pieces;
+      const int64_t bytes = std::ssize(call.runs) * depth.size() * step_bytes;
+      const std::byte* next = static_cast<const std::byte*>(call.weights) + bytes;
+      call.input = static_cast<const typename Dot::Input*>(whole.input) + depth.begin;
+      call.depth = depth.size();
+      call.low = last ? whole.low : DotCall{}.low;
+      call.high = last ? whole.high : DotCall{}.high;
+      call.prefetch = last ? whole.prefetch.first(std::min<size_t>(bytes, whole.prefetch.size()))
+                           : std::span(next, bytes);
+      pass<Dot>(call, vectors);
+      call.weights = next;
+      call.bias = nullptr;
+      call.addend = call.out;
+      call.addend_stride = call.out_stride;
+    }
+  }
+}
+
+}  // namespace
+
+const DotKernels* dot_table() {
+  static constexpr DotKernels kTable{
+      HWY_TARGET,     kLanes,       kBestVectors, kMaxVectors, max_rows(kBestVectors),
+      &dot<FloatDot>, &dot<ByteDot>};
+  return &kTable;
+}
+
+}  // namespace tenon::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon::cpu {
+
+HWY_EXPORT(dot_table);
+
+const DotKernels& dot_kernels() {
+  return *HWY_DYNAMIC_DISPATCH(dot_table)();
+}
+
+}  // namespace tenon::cpu
+#endif

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+namespace tenon::cpu {
+
+/// The instructions of a machine with one accumulator, `x`, that is several vectors wide, so that
+/// decoding an instruction costs little beside running it. `a` and `b` are operands in memory and
+/// `k` holds constants. Truth values are 0 and 1.
+enum class Opcode : uint8_t {
+  load,  // x = a
+  keep,  // a = x
+  fill,  // a = k0
+  // Common sequences, as one instruction.
+  affine,        // x k0 + k1
+  clamp,         // min(max(x, k0), k1)
+  gate_clamp,    // x min(max(x k0 + k1, k2), k3)
+  gate_sigmoid,  // x sigmoid(x k0)
+  multiply_add,  // x a + b
+  // f(x)
+  abs,
+  floor,
+  ceil,
+  round,
+  sqrt,
+  exp,
+  tanh,
+  erf,
+  sigmoid,
+  log,
+  sin,
+  cos,
+  // f(x, a)
+  add,
+  subtract,
+  subtract_from,
+  multiply,
+  divide,
+  divide_into,
+  min,
+  max,
+  pow,
+  equal,
+  less,
+  less_equal,
+  select,  // x ? a : b
+};
+
+struct Command {
+  Opcode opcode = Opcode::load;
+  /// Positions in the list of all inputs followed by the program's slots.
+  uint8_t a = 0;
+  uint8_t b = 0;
+  std::array<float, 4> k{};
+};
+
+inline constexpr int kMaxInputs = 16;
+inline constexpr int kMaxSlots = 32;
+
+/// A matrix. With a `column_stride` of 0 rather than 1, each row repeats one element.
+struct Operand {
+  const float* data;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+
+/// `out` may be one of the inputs.
+struct ProgramCall {
+  std::span<const Command> commands;
+  std::span<const Operand> inputs;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  float* out = nullptr;
+  int64_t out_stride = 0;
+};
+
+using ProgramKernel = void (*)(const ProgramCall&);
+
+ProgramKernel program_kernel();
+
+}  // namespace tenon::cpu

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace tenon::cpu {
+
+// Winograd's F(m, 3) computes a tile of m x m outputs of a 3 x 3 convolution from (m + 2) x (m + 2)
+// *positions*, each a matrix product over the channels. Strides count floats.
+
+inline constexpr std::array kWinogradTiles{2, 4, 6};
+
+/// Transforms neighbouring tiles of one tile row.
+struct WinogradInput {
+  int64_t tiles = 0;
+  /// The m + 2 input rows; null for padding.
+  std::array<const float*, 8> rows{};
+  /// The first tile's first column. Columns outside [0, width) are padding.
+  int64_t column = 0;
+  int64_t width = 0;
+  int64_t pixel_stride = 0;
+  int64_t channels = 0;
+  /// [position][tile][channels, rounded up to whole vectors]
+  float* out = nullptr;
+  int64_t position_stride = 0;
+  int64_t tile_stride = 0;
+};
+
+/// Transforms neighbouring tiles back: out = clamp(result + bias + addend).
+struct WinogradOutput {
+  const float* products = nullptr;
+  int64_t position_stride = 0;
+  int64_t tile_stride = 0;
+  /// The pixels to write, which the last tiles may not fill.
+  int64_t rows = 0;
+  int64_t width = 0;
+  int64_t channels = 0;
+  const float* bias = nullptr;
+  /// Optional. It may be `out`.
+  const float* addend = nullptr;
+  int64_t addend_stride = 0;
+  float* out = nullptr;
+  int64_t out_stride = 0;
+  /// Pixels from one row to the next, in both.
+  int64_t row_pixels = 0;
+  float low = 0;
+  float high = 0;
+};
+
+struct WinogradKernels {
+  void (*input)(const WinogradInput&) = nullptr;
+  void (*output)(const WinogradOutput&) = nullptr;
+  /// From [9][size] to [position][size], where `size` is whole vectors.
+  void (*weights)(const float* taps, int64_t size, float* out) = nullptr;
+};
+
+const WinogradKernels& winograd_kernels(int tile);
+
+}  // namespace tenon::cpu

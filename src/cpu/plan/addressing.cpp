@@ -1,0 +1,83 @@
+// The part of the planner that makes reshapes, slices and concatenations cost nothing: readers see
+// through them by strides, and writers write where the result is wanted.
+
+#include "cpu/plan/planner.h"
+
+namespace tenon::cpu {
+
+bool Planner::plan_addressing(const Node& node) {
+  std::optional<View> view;
+  if (const auto* concat = node.as<prim::Concat>()) {
+    plan_concat(node, concat->axis);
+    return true;
+  }
+  if (node.as<prim::Reshape>()) {
+    const Shape target = shape(node.outputs[0]);
+    view = reshaped(input(node.inputs[0]), target);
+    if (!view) {
+      // The copy that this takes may as well go where the result is wanted.
+      view = output(node.outputs[0], Layout::dense);
+      copy(input(node.inputs[0]), reshaped(*view, shape(node.inputs[0])).value());
+    }
+  } else if (const auto* transpose = node.as<prim::Transpose>()) {
+    view = transposed(input(node.inputs[0]), transpose->order);
+  } else if (const auto* slice = node.as<prim::Slice>()) {
+    view = input(node.inputs[0]);
+    for (int axis = 0; const auto& [start, count, step] : slice->ranges) {
+      view = sliced(*view, axis++, start.value(), count.value(), step);
+    }
+  } else if (node.as<prim::Broadcast>()) {
+    view = broadcast(input(node.inputs[0]), shape(node.outputs[0]));
+  } else if (node.as<prim::Annotate>()) {
+    view = input(node.inputs[0]);
+  }
+  if (view) views_[node.outputs[0]] = view;
+  return view.has_value();
+}
+
+void Planner::plan_concat(const Node& node, int axis) {
+  const View whole = home(node.outputs[0]);
+  int64_t start = 0;
+  for (const ValueId part : node.inputs) {
+    const int64_t count = shape(part)[axis];
+    copy(input(part), sliced(whole, axis, start, count));
+    start += count;
+  }
+  views_[node.outputs[0]] = whole;
+}
+
+View Planner::home(ValueId value) {
+  std::optional<View> view = destination(value);
+  if (!view) view = temporary(graph_.type(value).dtype, shape(value));
+  destinations_[value] = view;
+  return *view;
+}
+
+std::optional<View> Planner::destination(ValueId value) {
+  if (destinations_[value]) return destinations_[value];
+
+  for (const int reader : uses_.readers(value)) {
+    const Node& node = graph_.nodes[reader];
+    const auto* concat = node.as<prim::Concat>();
+    if (!concat) continue;
+    int64_t start = 0;
+    for (size_t i = 0; node.inputs[i] != value; ++i) start += shape(node.inputs[i])[concat->axis];
+    return sliced(home(node.outputs[0]), concat->axis, start, shape(value)[concat->axis]);
+  }
+
+  const std::optional<int> reader = uses_.sole_reader(value);
+  if (!reader) return std::nullopt;
+  const Node& node = graph_.nodes[*reader];
+  if (node.as<prim::Reshape>()) {
+    const std::optional<View> view = destination(node.outputs[0]);
+    return view ? reshaped(*view, shape(value)) : std::nullopt;
+  }
+  if (const auto* transpose = node.as<prim::Transpose>()) {
+    std::vector<int> inverse(transpose->order.size());
+    for (int axis = 0; axis < std::ssize(inverse); ++axis) inverse[transpose->order[axis]] = axis;
+    return transposed(home(node.outputs[0]), inverse);
+  }
+  return std::nullopt;
+}
+
+}  // namespace tenon::cpu

@@ -1,0 +1,90 @@
+#include "cpu/plan/buffer.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+
+namespace tenon::cpu {
+namespace {
+
+/// The steps from a buffer's first use to its last.
+std::vector<Interval> lifetimes(size_t buffers, std::span<const Step> steps) {
+  std::vector<Interval> lives(buffers);
+  for (int64_t time = 0; time < std::ssize(steps); ++time) {
+    for (const auto* views : {&steps[time].reads, &steps[time].writes}) {
+      for (const View& view : *views) {
+        Interval& life = lives[view.buffer];
+        life = {life.empty() ? time : life.begin, time + 1};
+      }
+    }
+  }
+  return lives;
+}
+
+bool fills_temporary(const View& view, std::span<const Buffer> buffers) {
+  const Buffer& buffer = buffers[view.buffer];
+  return buffer.kind == Buffer::Kind::temporary && view.bytes() == buffer.bytes &&
+         satisfies(view, Layout::dense) &&
+         std::ranges::all_of(view.strides, [](int64_t stride) { return stride >= 0; });
+}
+
+/// Which buffer's memory each one uses. The lives of those that lend theirs are extended.
+std::vector<BufferId> reuse_in_place(std::span<const Buffer> buffers, std::span<const Step> steps,
+                                     std::vector<Interval>& lives) {
+  std::vector<BufferId> owners(buffers.size());
+  std::iota(owners.begin(), owners.end(), 0);
+  for (int64_t time = 0; time < std::ssize(steps); ++time) {
+    const Step& step = steps[time];
+    if (step.overwritable.empty()) continue;
+    const View& output = step.writes[0];
+    if (lives[output.buffer].begin != time || !fills_temporary(output, buffers)) continue;
+    for (const View& input : step.overwritable) {
+      const BufferId owner = owners[input.buffer];
+      if (lives[owner].end == time + 1 && input.bytes() == output.bytes() &&
+          fills_temporary(input, buffers) &&
+          std::ranges::count(step.reads, input.buffer, &View::buffer) == 1) {
+        owners[output.buffer] = owner;
+        lives[owner].end = std::exchange(lives[output.buffer], {}).end;
+        break;
+      }
+    }
+  }
+  return owners;
+}
+
+}  // namespace
+
+int64_t lay_out_arena(std::span<Buffer> buffers, std::span<const Step> steps) {
+  std::vector<Interval> lives = lifetimes(buffers.size(), steps);
+  const std::vector<BufferId> owners = reuse_in_place(buffers, steps, lives);
+
+  std::vector<BufferId> pending;
+  for (BufferId id = 0; id < std::ssize(buffers); ++id) {
+    if (buffers[id].kind == Buffer::Kind::temporary && !lives[id].empty()) pending.push_back(id);
+  }
+  std::ranges::stable_sort(pending, std::greater(), [&](BufferId id) { return buffers[id].bytes; });
+
+  // The largest first, each in the lowest gap that is free throughout its life.
+  int64_t size = 0;
+  std::vector<BufferId> placed;
+  const auto position = [&](BufferId id) { return buffers[id].position; };
+  for (const BufferId id : pending) {
+    int64_t offset = 0;
+    for (const BufferId other : placed) {
+      if (position(other) >= offset + buffers[id].bytes) break;
+      if (lives[other].begin < lives[id].end && lives[id].begin < lives[other].end) {
+        offset = std::max(offset, round_up(position(other) + buffers[other].bytes, kCacheLine));
+      }
+    }
+    buffers[id].position = offset;
+    placed.insert(std::ranges::upper_bound(placed, offset, {}, position), id);
+    size = std::max(size, offset + buffers[id].bytes);
+  }
+  for (BufferId id = 0; id < std::ssize(buffers); ++id) buffers[id].position = position(owners[id]);
+  return size;
+}
+
+}  // namespace tenon::cpu

@@ -1,0 +1,120 @@
+#include <array>
+
+#include "base/memory.h"
+#include "cpu/plan/chain.h"
+
+namespace tenon::cpu {
+namespace {
+
+Image image_of(const Frame& frame, const View& view, int64_t image) {
+  return {frame.at<std::byte>(view) +
+              image * view.strides[0] * static_cast<int64_t>(size_of(view.dtype)),
+          view.strides[1], view.strides[2], view.shape[3] > 1 ? view.strides[3] : 1};
+}
+
+struct Ring {
+  int64_t offset;
+  int64_t rows;
+};
+
+/// One task's way through a chain.
+class Pipeline {
+ public:
+  Pipeline(const Chain& chain, std::span<const Ring> rings, const Frame& frame,
+           const Region& region, Image in, Image out)
+      : stages_(chain.stages), frame_(frame), image_(region.image) {
+    images_[0] = in;
+    images_[stages_.size()] = out;
+    Interval rows = region.rows;
+    for (size_t i = stages_.size(); i-- > 0;) {
+      remaining_[i] = rows;
+      if (i == 0) break;
+      if (!rows.empty()) rows = stages_[i]->input_rows(rows);
+      const Extent& extent = stages_[i]->input;
+      images_[i] = {frame.scratch + rings[i - 1].offset,
+                    extent.row_size(),
+                    extent.channels,
+                    1,
+                    rows.begin,
+                    rings[i - 1].rows};
+    }
+  }
+
+  /// Has stage `i` compute its rows before `end`. Its bands start at multiples of `band_rows` from
+  /// the ring's first row, so none wraps around.
+  void advance(size_t i, int64_t end) {
+    const Stage& stage = *stages_[i];
+    Interval& remaining = remaining_[i];
+    while (remaining.begin < std::min(end, remaining.end)) {
+      const Interval band{remaining.begin,
+                          std::min(remaining.begin + stage.band_rows, remaining.end)};
+      if (i > 0) advance(i - 1, stage.input_rows(band).end);
+      stage.run(frame_, {image_, band, {0, stage.channel_blocks}}, images_[i], images_[i + 1]);
+      remaining.begin = band.end;
+    }
+  }
+
+ private:
+  std::span<const StagePointer> stages_;
+  const Frame& frame_;
+  int64_t image_;
+  /// Before each stage, and after the last.
+  std::array<Image, kLongestChain + 1> images_;
+  std::array<Interval, kLongestChain> remaining_;
+};
+
+}  // namespace
+
+Region Chain::region(int64_t task) const {
+  const Stage& last = *stages.back();
+  const int64_t band = task / channel_parts;
+  return {band / row_parts,
+          part_of(last.output.height, row_parts, band % row_parts, last.row_grain),
+          part_of(last.channel_blocks, channel_parts, task % channel_parts)};
+}
+
+int64_t ring_rows(const Stage& producer, const Stage& consumer) {
+  // What a band of the consumer needs, wherever it starts, and the most that the producer runs
+  // ahead.
+  const int64_t needed = consumer.vertical.inputs({0, consumer.band_rows}).size();
+  return round_up(std::min(needed + producer.band_rows - 1, producer.output.height),
+                  producer.band_rows);
+}
+
+Step chain_step(Chain chain, const View& in, const View& out) {
+  Step step{.reads = {in},
+            .writes = {out},
+            .tasks = chain.tasks(),
+            .overwritable = chain.stages.back()->overwritable};
+  for (const StagePointer& stage : chain.stages) {
+    step.kernel += (step.kernel.empty() ? "" : "+") + stage->name;
+    step.reads.insert(step.reads.end(), stage->reads.begin(), stage->reads.end());
+    step.origins.insert(step.origins.end(), stage->origins.begin(), stage->origins.end());
+    step.flops += stage->flops * static_cast<double>(chain.batch);
+    step.weight_bytes += stage->weight_bytes;
+    step.scratch_bytes = std::max(step.scratch_bytes, round_up(stage->scratch_bytes, kCacheLine));
+  }
+  std::vector<Ring> rings;
+  for (size_t i = 1; i < chain.stages.size(); ++i) {
+    const Stage& consumer = *chain.stages[i];
+    rings.push_back({step.scratch_bytes, ring_rows(*chain.stages[i - 1], consumer)});
+    step.scratch_bytes += round_up(
+        rings.back().rows * consumer.input.row_size() * static_cast<int64_t>(sizeof(float)),
+        kCacheLine);
+  }
+
+  step.run = [chain = std::move(chain), rings, in, out](int64_t task, const Frame& frame) {
+    const Region region = chain.region(task);
+    const Image source = image_of(frame, in, region.image);
+    Image target = image_of(frame, out, region.image);
+    target.pixel_stride = row_stride(out);
+    if (rings.empty()) {
+      chain.stages[0]->run(frame, region, source, target);
+    } else {
+      Pipeline(chain, rings, frame, region, source, target).advance(rings.size(), region.rows.end);
+    }
+  };
+  return step;
+}
+
+}  // namespace tenon::cpu

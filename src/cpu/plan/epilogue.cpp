@@ -1,0 +1,83 @@
+#include "cpu/plan/epilogue.h"
+
+#include <algorithm>
+
+namespace tenon::cpu {
+
+Epilogue::Epilogue(Program program, std::optional<int> block_input, std::vector<View> operands)
+    : program_(std::move(program)),
+      block_input_(block_input),
+      operands_(std::move(operands)),
+      row_starts_(operands_),
+      kernel_(program_kernel()) {
+  for (View& view : row_starts_) {
+    view.shape.pop_back();
+    view.strides.pop_back();
+  }
+  if (!row_starts_.empty()) coalesce(row_starts_);
+}
+
+AddAndClamp Epilogue::extract(bool with_addend) {
+  std::span<const Command> rest = program_.commands;
+  const auto take = [&](Opcode opcode) -> const Command* {
+    if (rest.empty() || rest.front().opcode != opcode) return nullptr;
+    const Command* command = rest.data();
+    rest = rest.subspan(1);
+    return command;
+  };
+
+  AddAndClamp result;
+  const Command* load = take(Opcode::load);
+  const Command* add = take(Opcode::add);
+  const Command* clamp = take(Opcode::clamp);
+  if (!load || !rest.empty() || operands_.size() != (add ? 1U : 0U)) return {};
+  if (add) {
+    const bool adds_the_two_inputs = load->a + add->a == 1;
+    if (!with_addend || !adds_the_two_inputs || !satisfies(operands_[0], Layout::rows)) return {};
+    result.addend = operands_[0];
+    result.addend_stride = row_stride(operands_[0]);
+  }
+  if (clamp) {
+    result.low = clamp->k[0];
+    result.high = clamp->k[1];
+  }
+  *this = {};
+  return result;
+}
+
+void Epilogue::apply(const Frame& frame, Interval rows, Interval columns, const Operand& block,
+                     float* out, int64_t out_stride) const {
+  std::array<Operand, kMaxInputs> inputs;
+  const size_t count = operands_.size() + (block_input_ ? 1 : 0);
+  const int64_t period = row_starts_.empty() ? rows.end : row_starts_[0].shape.back();
+  for (int64_t row = rows.begin; row < rows.end;) {
+    const int64_t end =
+        period >= rows.end ? rows.end : std::min(rows.end, round_up(row + 1, period));
+    const int64_t done = row - rows.begin;
+    for (size_t input = 0, operand = 0; input < count; ++input) {
+      if (block_input_ == static_cast<int>(input)) {
+        inputs[input] = {block.data + done * block.row_stride, block.row_stride, 1};
+        continue;
+      }
+      const View& view = operands_[operand];
+      const View& starts = row_starts_[operand++];
+      const int64_t stride = starts.strides.back();
+      // A single column may have any stride. These choices let the kernel merge its rows.
+      const int64_t column_stride =
+          view.shape.back() > 1 ? view.strides.back() : static_cast<int64_t>(stride != 0);
+      const int64_t start =
+          starts.rank() == 1 ? row * stride : offset_of(starts, starts.rank(), row);
+      inputs[input] = {frame.at<const float>(view) + start + columns.begin * column_stride, stride,
+                       column_stride};
+    }
+    kernel_({program_.commands,
+             {inputs.data(), count},
+             end - row,
+             columns.size(),
+             out + done * out_stride,
+             out_stride});
+    row = end;
+  }
+}
+
+}  // namespace tenon::cpu

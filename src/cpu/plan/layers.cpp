@@ -1,0 +1,211 @@
+#include "cpu/plan/layers.h"
+
+#include <algorithm>
+
+#include "cpu/plan/chain.h"
+#include "cpu/plan/primitives.h"
+#include "cpu/plan/stages/stages.h"
+
+namespace tenon::cpu {
+namespace {
+
+// An image with so few channels is read from the planes in which callers usually have it.
+constexpr int64_t kMostPlanes = 4;
+
+Extent extent_of(const Shape& shape) {
+  return {shape[1], shape[2], shape[3]};
+}
+
+Sliding sliding_of(const prim::Window& window) {
+  return {window.size, window.stride, window.dilation, window.pad_before.value()};
+}
+
+/// The weights and bias of a dot, without strides, if they are constants in types that have a
+/// kernel.
+std::optional<Filter> filter_of(const Graph& graph, const Node& node) {
+  const Type& input = graph.type(node.inputs[0]);
+  const Type& weights = graph.type(node.inputs[1]);
+  const auto is_constant = [&](ValueId value) { return graph.constant(value) != nullptr; };
+  if (!std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_constant)) return std::nullopt;
+
+  Filter filter{.weights = *graph.constant(node.inputs[1])};
+  if (node.inputs.size() > 2) filter.bias = *graph.constant(node.inputs[2]);
+  if (input.dtype == DType::f32) return filter;
+
+  const auto is_zero = [](int32_t zero_point) { return zero_point == 0; };
+  if (input.dtype != DType::u8 || weights.dtype != DType::i8 ||
+      (input.quantization && input.quantization->axis) ||
+      (weights.quantization && !std::ranges::all_of(weights.quantization->zero_points, is_zero))) {
+    return std::nullopt;
+  }
+  if (input.quantization) filter.zero_point = input.quantization->zero_points[0];
+  return filter;
+}
+
+bool is_layer(const Graph& graph, const Node& node) {
+  const auto* conv = node.as<prim::Conv>();
+  if (!conv && !node.as<prim::Pool>()) return false;
+  const Type& input = graph.type(node.inputs[0]);
+  if (input.rank() != 4 || product(graph.type(node.outputs[0]).shape) == 0) return false;
+  if (!conv) return input.dtype == DType::f32;
+  if (!filter_of(graph, node)) return false;
+  const int64_t depth = input.shape[3].value() / conv->groups;
+  return input.dtype == DType::f32 || (!conv->transposed && (conv->groups == 1 || depth % 4 == 0));
+}
+
+/// A line of layers while it is being collected.
+class Line {
+ public:
+  Line(Planner& planner, ValueId input)
+      : planner_(planner), input_(input), result_(input), batch_(planner.shape(input)[0]) {}
+
+  void add_map(const Node& node, Program program) {
+    const Shape shape = planner_.shape(input_);
+    std::vector<View> operands;
+    for (const ValueId value : node.inputs) {
+      if (value != input_) operands.push_back(planner_.operand(value, shape));
+    }
+    const auto block =
+        static_cast<int>(std::ranges::find(node.inputs, input_) - node.inputs.begin());
+    result_ = node.outputs[0];
+    add(map_stage(extent_of(shape), Epilogue(std::move(program), block, std::move(operands)),
+                  planner_.machine()));
+  }
+
+  void add_layer(const Node& node) {
+    const auto* conv = node.as<prim::Conv>();
+    const auto& windows = conv ? conv->windows : node.as<prim::Pool>()->windows;
+    Planner::Tail tail = planner_.absorb_epilogue();
+    result_ = tail.result;
+    Layer layer{extent_of(planner_.shape(node.inputs[0])), extent_of(planner_.shape(result_)),
+                sliding_of(windows[0]), sliding_of(windows[1]), std::move(tail.epilogue)};
+    if (conv) {
+      add_conv(std::move(layer), *conv, filter_of(planner_.graph(), node).value());
+    } else {
+      add(pool_stage(std::move(layer), *node.as<prim::Pool>(), planner_.machine()));
+    }
+  }
+
+  /// Takes the layers that follow, and emits the steps.
+  void finish() {
+    while (const Node* next = planner_.follower(result_)) {
+      if (!is_layer(planner_.graph(), *next)) break;
+      planner_.absorb_follower();
+      add_layer(*next);
+    }
+
+    View in = planner_.input(input_);
+    if (!takes_planes_ || in.strides[2] != 1) in = planner_.input(input_, Layout::unit_inner);
+    const std::vector<Chain> chains = form_chains(stages_, batch_, planner_.machine());
+    for (const Chain& chain : chains) {
+      const auto [height, width, channels] = chain.stages.back()->output;
+      const View out = &chain == &chains.back()
+                           ? planner_.output(result_, Layout::rows)
+                           : planner_.temporary(DType::f32, {batch_, height, width, channels});
+      planner_.emit(chain_step(chain, in, out));
+      in = out;
+    }
+  }
+
+ private:
+  void add(StagePointer stage) {
+    stage->origins = planner_.take_origins();
+    stages_.push_back(std::move(stage));
+  }
+
+  void add_conv(Layer layer, const prim::Conv& conv, Filter filter) {
+    const Machine& machine = planner_.machine();
+    PackCache& packs = planner_.packs();
+    const int64_t taps = layer.vertical.size * layer.horizontal.size;
+    const int64_t depth = layer.input.channels / conv.groups;
+    const bool is_float = filter.weights.dtype() == DType::f32;
+    filter.groups = conv.groups;
+    filter.strides = {depth * taps, taps, 1};
+    if (conv.transposed) {
+      for (StagePointer& stage : transposed_stages(std::move(layer), filter, machine, packs))
+        add(std::move(stage));
+    } else if (is_float && depth == 1 && layer.output.channels == conv.groups) {
+      add(depthwise_stage(std::move(layer), filter, machine, packs));
+    } else if (const auto tile = winograd_tile(layer, filter, machine, batch_)) {
+      add(winograd_stage(std::move(layer), filter, *tile, machine, packs));
+    } else {
+      if (stages_.empty()) takes_planes_ = is_float && layer.input.channels <= kMostPlanes;
+      add(direct_stage(std::move(layer), filter, machine, packs));
+    }
+  }
+
+  Planner& planner_;
+  ValueId input_;
+  ValueId result_;
+  int64_t batch_;
+  std::vector<StagePointer> stages_;
+  bool takes_planes_ = false;
+};
+
+bool plan_map_before_layer(Planner& planner, const Node& node, const prim::Map& map) {
+  const Node* next = planner.follower(node.outputs[0]);
+  if (!next || !is_layer(planner.graph(), *next)) return false;
+  const Shape shape = planner.shape(node.outputs[0]);
+  const auto image =
+      std::ranges::find(node.inputs, shape, [&](ValueId value) { return planner.shape(value); });
+  std::optional<Program> program = assemble(map.expr, static_cast<int>(node.inputs.size()));
+  if (image == node.inputs.end() || std::ranges::count(node.inputs, *image) != 1 || !program)
+    return false;
+
+  Line line(planner, *image);
+  line.add_map(node, std::move(*program));
+  line.finish();
+  return true;
+}
+
+}  // namespace
+
+bool plan_layers(Planner& planner, const Node& node) {
+  if (const auto* map = node.as<prim::Map>()) return plan_map_before_layer(planner, node, *map);
+  if (!is_layer(planner.graph(), node)) return false;
+  Line line(planner, node.inputs[0]);
+  line.add_layer(node);
+  line.finish();
+  return true;
+}
+
+bool plan_node(Planner& planner, const Node& node, const prim::Conv& /*conv*/) {
+  return plan_layers(planner, node);
+}
+
+bool plan_node(Planner& planner, const Node& node, const prim::Pool& /*pool*/) {
+  return plan_layers(planner, node);
+}
+
+// A product with constant weights is a 1 x 1 convolution of an image that is one pixel wide.
+bool plan_node(Planner& planner, const Node& node, const prim::MatMul& /*matmul*/) {
+  const Shape weights = planner.shape(node.inputs[1]);
+  std::optional<Filter> filter =
+      weights.size() == 2 ? filter_of(planner.graph(), node) : std::nullopt;
+  if (!filter) return plan_batched_matmul(planner, node);
+  filter->strides = {1, weights[1], 0};
+
+  const View in = planner.input(node.inputs[0], Layout::rows);
+  auto [out, epilogue] = planner.fused_output(node, Layout::rows);
+  const int64_t rows = in.size() / weights[0];
+  const auto as_image = [&](const View& view) {
+    const int64_t stride = row_stride(view);
+    return View{view.buffer,
+                view.offset,
+                view.dtype,
+                {1, rows, 1, view.shape.back()},
+                {0, stride, stride, 1}};
+  };
+  const StagePointer stage =
+      direct_stage({{rows, 1, weights[0]}, {rows, 1, weights[1]}, {}, {}, std::move(epilogue)},
+                   *filter, planner.machine(), planner.packs());
+  stage->name.replace(0, std::string_view("conv1x1").size(), "matmul");
+  Step step =
+      chain_step(form_chains({&stage, 1}, 1, planner.machine())[0], as_image(in), as_image(out));
+  step.reads[0] = in;
+  step.writes[0] = out;
+  planner.emit(std::move(step));
+  return true;
+}
+
+}  // namespace tenon::cpu

@@ -1,0 +1,45 @@
+#include "cpu/plan/machine.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <fstream>
+#include <string>
+
+#include "cpu/kernels/dot.h"
+
+namespace tenon::cpu {
+namespace {
+
+// The kernel's table works on x86 and on Arm, where the C library reports no sizes.
+int64_t data_cache_bytes(int wanted_level, int64_t otherwise) {
+  for (int index = 0;; ++index) {
+    const auto folder = fmt::format("/sys/devices/system/cpu/cpu0/cache/index{}/", index);
+    int level = 0;
+    std::string type;
+    int64_t kibibytes = 0;
+    if (!(std::ifstream(folder + "level") >> level)) return otherwise;
+    std::ifstream(folder + "type") >> type;
+    std::ifstream(folder + "size") >> kibibytes;
+    if (level == wanted_level && type != "Instruction" && kibibytes > 0) return kibibytes * 1024;
+  }
+}
+
+}  // namespace
+
+Machine Machine::detect(int threads) {
+  static const int64_t l1_bytes = data_cache_bytes(1, Machine{}.l1_bytes);
+  static const int64_t l2_bytes = data_cache_bytes(2, Machine{}.l2_bytes);
+  return {threads, dot_kernels().lanes, l1_bytes, l2_bytes};
+}
+
+int64_t Machine::tasks_for(int64_t units, double cycles) const {
+  constexpr double kLeastCyclesPerTask = 4000;
+  constexpr int64_t kTasksPerThread = 4;
+  if (threads == 1) return 1;
+  const auto worthwhile = static_cast<int64_t>(std::min(cycles / kLeastCyclesPerTask, 1e9));
+  const int64_t tasks = std::min({units, worthwhile, threads * kTasksPerThread});
+  return std::max<int64_t>(1, tasks < threads ? tasks : tasks / threads * threads);
+}
+
+}  // namespace tenon::cpu

@@ -1,0 +1,54 @@
+#include <algorithm>
+
+#include "cpu/plan/layers.h"
+#include "cpu/plan/primitives.h"
+
+namespace tenon::cpu {
+
+bool plan_node(Planner& planner, const Node& node, const prim::Map& map) {
+  if (plan_layers(planner, node)) return true;
+  std::optional<Program> program = assemble(map.expr, static_cast<int>(node.inputs.size()));
+  if (!program) return false;
+
+  Step step{.kernel = "map"};
+  const Shape shape = planner.shape(node.outputs[0]);
+  for (const ValueId value : node.inputs) step.reads.push_back(planner.operand(value, shape));
+  step.writes = {planner.output(node.outputs[0], Layout::rows)};
+  step.overwritable = step.reads;
+
+  // The columns are the last axis, and as many before it as all views let merge into it.
+  std::vector<View> views = step.reads;
+  views.push_back(step.writes[0]);
+  coalesce(views);
+  if (std::ranges::any_of(views, [](const View& view) {
+        return view.strides.back() != 0 && view.strides.back() != 1;
+      })) {
+    for (View& view : views) {
+      view.shape.push_back(1);
+      view.strides.push_back(1);
+    }
+  }
+  const View out = views.back();
+  views.pop_back();
+
+  const Machine& machine = planner.machine();
+  const int64_t columns = out.shape.back();
+  const int64_t rows = out.size() / columns;
+  const double cycles = program->cycles() * static_cast<double>(out.size()) / machine.lanes;
+  constexpr int64_t kColumnGrain = 256;
+  const bool by_rows = rows >= divide_up(columns, kColumnGrain);
+  step.tasks = machine.tasks_for(by_rows ? rows : divide_up(columns, kColumnGrain), cycles);
+  step.run = [=, tasks = step.tasks, stride = row_stride(out),
+              epilogue = Epilogue(std::move(*program), std::nullopt, std::move(views))](
+                 int64_t task, const Frame& frame) {
+    const Interval my_rows = by_rows ? part_of(rows, tasks, task) : Interval{0, rows};
+    const Interval my_columns =
+        by_rows ? Interval{0, columns} : part_of(columns, tasks, task, kColumnGrain);
+    epilogue.apply(frame, my_rows, my_columns, {},
+                   frame.at<float>(out) + my_rows.begin * stride + my_columns.begin, stride);
+  };
+  planner.emit(std::move(step));
+  return true;
+}
+
+}  // namespace tenon::cpu

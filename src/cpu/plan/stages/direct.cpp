@@ -1,0 +1,231 @@
+#include <fmt/format.h>
+
+#include "base/memory.h"
+#include "cpu/plan/stages/padded_band.h"
+#include "cpu/plan/stages/panels.h"
+
+namespace tenon::cpu {
+namespace {
+
+// Whole tiles of every shape, and whole blocks of the expression machine.
+constexpr int64_t kPixelGrain = 24;
+constexpr int64_t kMostPixels = 16 * kPixelGrain;
+// Sums are 32 bits in every type.
+constexpr int64_t kSumBytes = 4;
+
+class DirectStage final : public Stage {
+ public:
+  DirectStage(Layer layer, const Filter& filter, const Machine& machine, PackCache& packs)
+      : horizontal_(layer.horizontal),
+        groups_(filter.groups),
+        element_bytes_(static_cast<int64_t>(size_of(filter.weights.dtype()))),
+        depth_(round_up(layer.input.channels / groups_, kSumBytes / element_bytes_)),
+        taps_(layer.vertical.size * horizontal_.size),
+        panels_(cut_into_panels(layer.output.channels, groups_, dot_kernels())),
+        dot_(element_bytes_ == 1 ? dot_kernels().bytes : dot_kernels().floats),
+        band_(layer, depth_ * groups_, element_bytes_, static_cast<uint8_t>(filter.zero_point)),
+        epilogue_(std::move(layer.epilogue)),
+        epilogue_bytes_(machine.l1_bytes / 2) {
+    input = layer.input;
+    output = layer.output;
+    vertical = layer.vertical;
+    name = fmt::format("conv{}x{}{}", vertical.size, horizontal_.size,
+                       element_bytes_ == 1 ? "-int8" : "");
+    reads = epilogue_.reads();
+    in_registers_ = epilogue_.extract(true);
+    if (in_registers_.addend) overwritable = {*in_registers_.addend};
+
+    const auto inside = [](const Sliding& sliding, int64_t outputs, int64_t inputs) {
+      return sliding.pad == 0 && sliding.inputs({0, outputs}).end <= inputs;
+    };
+    copies_ = vertical.size > 1 || !inside(vertical, output.height, input.height) ||
+              !inside(horizontal_, output.width, input.width) || depth_ * groups_ != input.channels;
+    pack(filter, machine, packs);
+    choose_blocks(machine);
+    estimate(machine);
+  }
+
+  void run(const Frame& frame, const Region& region, const Image& in,
+           const Image& out) const override {
+    auto* offsets = reinterpret_cast<int64_t*>(frame.scratch);
+    int64_t* runs = offsets + 2 * block_pixels_;
+    std::byte* copy = frame.scratch + tables_bytes_;
+
+    const int64_t bands = copies_ ? divide_up(region.rows.size(), copied_rows_) : 1;
+    for (int64_t index = 0; index < bands; ++index) {
+      const Interval part = part_of(region.rows.size(), bands, index);
+      const Interval rows{region.rows.begin + part.begin, region.rows.begin + part.end};
+      const PaddedBand::Strides strides =
+          copies_ ? band_.copy(in, rows, copy)
+                  : PaddedBand::Strides{0, 0, in.pixel_stride, in.channel_stride};
+      const auto row_offset = [&](int64_t i) {
+        return copies_ ? i * strides.output_row : in.row_offset(vertical.input(rows.begin + i, 0));
+      };
+
+      DotCall call = describe_taps(strides, runs);
+      call.input_stride = horizontal_.stride * strides.pixel;
+      const int64_t row_span = output.width * call.input_stride;
+      const bool evenly_spaced =
+          row_offset(rows.size() - 1) - row_offset(0) == (rows.size() - 1) * row_span &&
+          (rows.size() < 2 || row_offset(1) - row_offset(0) == row_span);
+      const int64_t pixels = rows.size() * output.width;
+      const int64_t blocks = std::max<int64_t>(1, (pixels + block_pixels_ / 2) / block_pixels_);
+      for (int64_t block = 0; block < blocks; ++block) {
+        const Interval own = part_of(pixels, blocks, block, kPixelGrain);
+        const std::byte* source = copies_ ? copy : in.data;
+        if (evenly_spaced) {
+          source += (row_offset(0) + own.begin * call.input_stride) * element_bytes_;
+        } else {
+          call.row_offsets = offsets;
+          for (int64_t pixel = own.begin, y = pixel / output.width; pixel < own.end; ++y) {
+            const int64_t start = row_offset(y) - y * row_span;
+            for (const int64_t end = std::min(own.end, (y + 1) * output.width); pixel < end;
+                 ++pixel) {
+              offsets[pixel - own.begin] = start + pixel * call.input_stride;
+            }
+          }
+        }
+        call.rows = own.size();
+        call.out_stride = out.pixel_stride;
+        run_block(frame, call, source, depth_ * strides.channel * element_bytes_, region.blocks,
+                  first_pixel(region.image, rows.begin) + own.begin,
+                  out.row<float>(rows.begin) + own.begin * out.pixel_stride);
+      }
+    }
+  }
+
+ private:
+  /// A call with the longest runs that these strides allow, whose offsets it puts in `runs`.
+  DotCall describe_taps(const PaddedBand::Strides& strides, int64_t* runs) const {
+    const bool planar = strides.channel != 1;
+    const bool rows_are_runs = !planar && horizontal_.dilation == 1 && strides.pixel == depth_;
+    size_t count = 0;
+    for (int64_t y = 0; y < vertical.size; ++y) {
+      for (int64_t x = 0; x < (rows_are_runs ? 1 : horizontal_.size); ++x) {
+        for (int64_t channel = 0; channel < (planar ? depth_ : 1); ++channel) {
+          runs[count++] = y * strides.tap_row + x * horizontal_.dilation * strides.pixel +
+                          channel * strides.channel;
+        }
+      }
+    }
+    return {.depth = taps_ * depth_ / static_cast<int64_t>(count),
+            .runs = {runs, count},
+            .addend_stride = in_registers_.addend_stride,
+            .low = in_registers_.low,
+            .high = in_registers_.high};
+  }
+
+  /// Some pixels through some panels, and through the epilogue before they leave L1.
+  void run_block(const Frame& frame, DotCall& call, const std::byte* source, int64_t group_bytes,
+                 Interval panels, int64_t pixel, float* out) const {
+    const int64_t column_bytes = taps_ * depth_ * element_bytes_;
+    const auto weights = [&](const Panel& panel) {
+      return std::span(static_cast<const std::byte*>(weights_->data()) + panel.start * column_bytes,
+                       panel.width * column_bytes);
+    };
+    int64_t finished = panels_[panels.begin].channels.begin;
+    for (int64_t index = panels.begin; index < panels.end; ++index) {
+      const Panel& panel = panels_[index];
+      const bool last = index + 1 == panels.end;
+      call.columns = panel.channels.size();
+      call.input = source + panel.group * group_bytes;
+      call.weights = weights(panel).data();
+      call.prefetch = weights(panels_[last ? panels.begin : index + 1]);
+      call.bias = static_cast<const std::byte*>(bias_.data()) + panel.start * kSumBytes;
+      call.addend = in_registers_.addend_at(frame, pixel, panel.channels.begin);
+      call.out = out + panel.channels.begin;
+      dot_(call);
+      if (last || (panel.channels.end - finished) * call.rows * kSumBytes >= epilogue_bytes_) {
+        epilogue_.apply(frame, {pixel, pixel + call.rows}, {finished, panel.channels.end},
+                        out + finished, call.out_stride);
+        finished = panel.channels.end;
+      }
+    }
+  }
+
+  void pack(const Filter& filter, const Machine& machine, PackCache& packs) {
+    const int64_t channels = input.channels / groups_;
+    weights_ = packs.find(filter.weights, "direct", {groups_, machine.lanes}, [&] {
+      return pack_panels(filter.weights.dtype(), panels_, taps_ * depth_, machine.threads,
+                         [&](const Panel& panel, std::byte* to) {
+                           pack_weights(filter, panel, taps_, channels, to);
+                         });
+    });
+    bias_ = pack_bias(filter, panels_);
+    if (filter.zero_point == 0) return;
+
+    // The zero point's share of each sum is a constant, since padding holds the zero point too.
+    const std::vector<uint8_t> zeros(taps_ * depth_, static_cast<uint8_t>(filter.zero_point));
+    for (const Panel& panel : panels_) {
+      std::vector<int32_t> shares(panel.width);
+      dot_({.rows = 1,
+            .columns = panel.width,
+            .depth = std::ssize(zeros),
+            .input = zeros.data(),
+            .weights = weights_->values<int8_t>().data() + panel.start * std::ssize(zeros),
+            .out = shares.data()});
+      for (int64_t i = 0; i < panel.width; ++i)
+        bias_.values<int32_t>()[panel.start + i] -= shares[i];
+    }
+  }
+
+  // A block of pixels stays in L1 while all panels pass, if enough fit; and else in L2.
+  void choose_blocks(const Machine& machine) {
+    const int64_t pixel_bytes = input.channels * element_bytes_ *
+                                std::min(vertical.size, vertical.stride) *
+                                std::min(horizontal_.size, horizontal_.stride);
+    const int64_t in_l1 = machine.l1_bytes / 2 / pixel_bytes;
+    const int64_t in_l2 = std::min(4 * kPixelGrain, machine.l2_bytes / 3 / pixel_bytes);
+    block_pixels_ = std::clamp(round_down(in_l1 >= 2 * kPixelGrain ? in_l1 : in_l2, kPixelGrain),
+                               2 * kPixelGrain, kMostPixels);
+    band_rows = std::min(output.height, divide_up(2 * kPixelGrain, output.width));
+
+    copied_rows_ = std::min(output.height, divide_up(block_pixels_, output.width));
+    while (copied_rows_ < output.height && band_.bytes(copied_rows_ + 1) <= machine.l2_bytes / 8)
+      ++copied_rows_;
+    tables_bytes_ = round_up(
+        (2 * block_pixels_ + taps_ * depth_) * static_cast<int64_t>(sizeof(int64_t)), kCacheLine);
+    scratch_bytes = tables_bytes_ + (copies_ ? band_.bytes(copied_rows_) : 0);
+  }
+
+  void estimate(const Machine& machine) {
+    const auto pixels = static_cast<double>(output.height * output.width);
+    const auto depth = static_cast<double>(taps_ * depth_);
+    const double vectors = static_cast<double>(total_width(panels_)) / machine.lanes;
+    channel_blocks = std::ssize(panels_);
+    mixes_channels = groups_ == 1;
+    weight_bytes = static_cast<int64_t>(weights_->bytes());
+    flops = 2 * pixels * depth * static_cast<double>(output.channels);
+    preparation_cycles = copies_ ? static_cast<double>(band_.bytes(output.height)) / 16 : 0;
+    cycles =
+        preparation_cycles + pixels * vectors * (dot_cycles(depth) + epilogue_.cycles_per_vector());
+  }
+
+  Sliding horizontal_;
+  int64_t groups_;
+  int64_t element_bytes_;
+  /// Input channels per group, as the kernel sees them.
+  int64_t depth_;
+  int64_t taps_;
+  std::vector<Panel> panels_;
+  void (*dot_)(const DotCall&);
+  Pack weights_;
+  Tensor bias_;
+  PaddedBand band_;
+  Epilogue epilogue_;
+  AddAndClamp in_registers_;
+  int64_t epilogue_bytes_;
+  bool copies_ = false;
+  int64_t copied_rows_ = 0;
+  int64_t block_pixels_ = 0;
+  int64_t tables_bytes_ = 0;
+};
+
+}  // namespace
+
+StagePointer direct_stage(Layer layer, const Filter& filter, const Machine& machine,
+                          PackCache& packs) {
+  return std::make_shared<DirectStage>(std::move(layer), filter, machine, packs);
+}
+
+}  // namespace tenon::cpu

@@ -1,0 +1,97 @@
+#include "cpu/plan/stages/panels.h"
+
+#include <cstring>
+
+#include "base/thread_pool.h"
+
+namespace tenon::cpu {
+namespace {
+
+template <class T>
+void pack_typed(const Filter& filter, const Panel& panel, int64_t taps, int64_t depth, T* out) {
+  constexpr int64_t kGroup = 4 / sizeof(T);
+  // Reads follow the weights' order, and writes stay within a few lines of cache.
+  constexpr int64_t kChannelsAtOnce = 16;
+  const auto [output_stride, input_stride, tap_stride] = filter.strides;
+  const int64_t tap_size = round_up(depth, kGroup) * panel.width;
+  if (panel.width != panel.channels.size() || depth % kGroup != 0)
+    std::fill_n(out, taps * tap_size, T{0});
+
+  for (int64_t first = 0; first < depth; first += kChannelsAtOnce) {
+    const int64_t last = std::min(depth, first + kChannelsAtOnce);
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      for (int64_t column = 0; column < panel.channels.size(); ++column) {
+        const T* from = static_cast<const T*>(filter.weights.data()) +
+                        (panel.channels.begin + column) * output_stride + tap * tap_stride;
+        T* to = out + tap * tap_size + column * kGroup;
+        for (int64_t k = first; k < last; ++k) {
+          to[round_down(k, kGroup) * panel.width + k % kGroup] = from[k * input_stride];
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Panel> cut_into_panels(int64_t channels, int64_t groups, const DotKernels& kernels) {
+  const int64_t per_group = channels / groups;
+  const int64_t vectors = divide_up(per_group, kernels.lanes);
+  // A panel of one vector is bound by loads, so a spare vector joins others: in a wider panel if
+  // there is one, and else in two narrower ones.
+  const bool spare = vectors > 1 && vectors % kernels.best_vectors == 1;
+  std::vector<Panel> panels;
+  int64_t start = 0;
+  for (int64_t group = 0; group < groups; ++group) {
+    for (int64_t done = 0; done < vectors;) {
+      int64_t count = std::min<int64_t>(kernels.best_vectors, vectors - done);
+      if (spare && vectors - done == kernels.best_vectors + 1) {
+        count += kernels.max_vectors > kernels.best_vectors ? 1 : -1;
+      }
+      const int64_t first = group * per_group + done * kernels.lanes;
+      const int64_t width = count * kernels.lanes;
+      panels.push_back(
+          {group, {first, std::min(first + width, (group + 1) * per_group)}, width, start});
+      start += width;
+      done += count;
+    }
+  }
+  return panels;
+}
+
+Tensor pack_panels(DType dtype, const std::vector<Panel>& panels, int64_t rows, int threads,
+                   const std::function<void(const Panel&, std::byte*)>& fill) {
+  constexpr size_t kBytesWorthSharing = size_t{64} << 10U;
+  Tensor pack(dtype, {total_width(panels) * rows});
+  Team(pack.bytes() < kBytesWorthSharing ? 1 : threads)
+      .for_each(std::ssize(panels), [&](int64_t index, int /*member*/) {
+        const Panel& panel = panels[index];
+        fill(panel, static_cast<std::byte*>(pack.data()) + panel.start * rows * size_of(dtype));
+      });
+  return pack;
+}
+
+void pack_weights(const Filter& filter, const Panel& panel, int64_t taps, int64_t depth,
+                  std::byte* out) {
+  if (filter.weights.dtype() == DType::f32) {
+    pack_typed(filter, panel, taps, depth, reinterpret_cast<float*>(out));
+  } else {
+    pack_typed(filter, panel, taps, depth, reinterpret_cast<int8_t*>(out));
+  }
+}
+
+Tensor pack_bias(const Filter& filter, const std::vector<Panel>& panels) {
+  Tensor bias(filter.weights.dtype() == DType::f32 ? DType::f32 : DType::i32,
+              {total_width(panels)});
+  std::memset(bias.data(), 0, bias.bytes());
+  if (!filter.bias) return bias;
+  const size_t size = size_of(bias.dtype());
+  for (const Panel& panel : panels) {
+    std::memcpy(static_cast<std::byte*>(bias.data()) + panel.start * size,
+                static_cast<const std::byte*>(filter.bias->data()) + panel.channels.begin * size,
+                panel.channels.size() * size);
+  }
+  return bias;
+}
+
+}  // namespace tenon::cpu

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+
+#include "cpu/plan/epilogue.h"
+#include "cpu/plan/machine.h"
+#include "cpu/plan/pack_cache.h"
+#include "cpu/plan/stages/stage.h"
+
+namespace tenon::cpu {
+
+/// What the stages of all windowed layers are made from.
+struct Layer {
+  Extent input;
+  Extent output;
+  Sliding vertical;
+  Sliding horizontal;
+  Epilogue epilogue;
+};
+
+/// The constants of a convolution or a matrix product.
+struct Filter {
+  Tensor weights;
+  /// Of the output channel, the input channel within its group, and the tap.
+  std::array<int64_t, 3> strides{};
+  int64_t groups = 1;
+  std::optional<Tensor> bias;
+  /// Of a uint8 input.
+  int32_t zero_point = 0;
+};
+
+/// Any convolution, as a matrix product over its taps. Float, or uint8 by int8.
+StagePointer direct_stage(Layer layer, const Filter& filter, const Machine& machine,
+                          PackCache& packs);
+
+/// The output tile of the Winograd form that beats `direct_stage`, if there is one.
+std::optional<int> winograd_tile(const Layer& layer, const Filter& filter, const Machine& machine,
+                                 int64_t batch);
+StagePointer winograd_stage(Layer layer, const Filter& filter, int tile, const Machine& machine,
+                            PackCache& packs);
+
+/// A float convolution with one input and one output channel in each group.
+StagePointer depthwise_stage(Layer layer, const Filter& filter, const Machine& machine,
+                             PackCache& packs);
+StagePointer pool_stage(Layer layer, const prim::Pool& pool, const Machine& machine);
+
+/// A float transposed convolution: an ordinary one that gives every phase of the stride its own
+/// channels, and a stage that spreads those over the pixels.
+std::array<StagePointer, 2> transposed_stages(Layer layer, const Filter& filter,
+                                              const Machine& machine, PackCache& packs);
+
+/// An epilogue alone, whose block is the input.
+StagePointer map_stage(const Extent& extent, Epilogue epilogue, const Machine& machine);
+
+}  // namespace tenon::cpu

@@ -1,0 +1,168 @@
+#include "cpu/kernels/stencil.h"
+
+#include <fmt/format.h>
+
+#include "cpu/plan/stages/stages.h"
+
+namespace tenon::cpu {
+namespace {
+
+// Threads never share a cache line of output.
+constexpr int64_t kBlockChannels = 16;
+
+/// One over the number of taps in `counted`, for each output along an axis.
+std::vector<float> reciprocal_counts(const Sliding& sliding, int64_t outputs, Interval counted) {
+  std::vector<float> reciprocals(outputs);
+  for (int64_t output = 0; output < outputs; ++output) {
+    float count = 0;
+    for (int64_t tap = 0; tap < sliding.size; ++tap) {
+      const int64_t position = sliding.input(output, tap);
+      if (position >= counted.begin && position < counted.end) ++count;
+    }
+    reciprocals[output] = 1 / count;
+  }
+  return reciprocals;
+}
+
+class StencilStage final : public Stage {
+ public:
+  StencilStage(std::string_view kind, StencilKernels::Kernel kernel, Layer layer,
+               const Machine& machine)
+      : kernel_(kernel),
+        horizontal_(layer.horizontal),
+        lanes_(machine.lanes),
+        epilogue_(std::move(layer.epilogue)) {
+    input = layer.input;
+    output = layer.output;
+    vertical = layer.vertical;
+    name = fmt::format("{}{}x{}", kind, vertical.size, horizontal_.size);
+    reads = epilogue_.reads();
+    in_registers_ = epilogue_.extract(false);
+    channel_blocks = divide_up(output.channels, kBlockChannels);
+    scratch_bytes = vertical.size * static_cast<int64_t>(sizeof(float*));
+
+    // A few channels go down all rows if that keeps the rows that windows share in L1.
+    const int64_t channel_bytes =
+        (vertical.extent() * input.width + output.width + vertical.size * horizontal_.size) *
+        static_cast<int64_t>(sizeof(float));
+    const int64_t fitting =
+        round_down(machine.l1_bytes * 3 / 4 / channel_bytes, 4 * kBlockChannels);
+    channels_at_once_ = fitting > 0 ? fitting : round_up(output.channels, kBlockChannels);
+
+    const auto taps = static_cast<double>(vertical.size * horizontal_.size);
+    const auto elements = static_cast<double>(output.height * output.row_size());
+    flops = 2 * taps * elements;
+    cycles = (taps * 0.7 + 2 + epilogue_.cycles_per_vector()) * elements / machine.lanes;
+  }
+
+  void set_filter(const Filter& filter, PackCache& packs) {
+    const int64_t taps = vertical.size * horizontal_.size;
+    const int64_t padded = round_up(output.channels, lanes_);
+    weights_ = packs.find(filter.weights, "depthwise", {lanes_}, [&] {
+      Tensor pack(DType::f32, {padded * taps});
+      const std::span<float> to = pack.values<float>();
+      const std::span<const float> from = filter.weights.values<const float>();
+      std::ranges::fill(to, 0.0F);
+      for (int64_t channel = 0; channel < output.channels; ++channel) {
+        for (int64_t tap = 0; tap < taps; ++tap) {
+          to[round_down(channel, lanes_) * taps + tap * lanes_ + channel % lanes_] =
+              from[channel * taps + tap];
+        }
+      }
+      return pack;
+    });
+    weight_bytes = static_cast<int64_t>(weights_->bytes());
+    bias_.resize(padded);
+    if (filter.bias) std::ranges::copy(filter.bias->values<float>(), bias_.begin());
+  }
+
+  void set_divisors(const prim::Pool& pool) {
+    const auto counted = [&](int axis, int64_t size) {
+      const prim::Window& window = pool.windows[axis];
+      return pool.count_padding
+                 ? Interval{-window.pad_before.value(), size + window.pad_after.value()}
+                 : Interval{0, size};
+    };
+    row_scales_ = reciprocal_counts(vertical, output.height, counted(0, input.height));
+    column_scales_ = reciprocal_counts(horizontal_, output.width, counted(1, input.width));
+  }
+
+  void run(const Frame& frame, const Region& region, const Image& in,
+           const Image& out) const override {
+    auto* rows = reinterpret_cast<const float**>(frame.scratch);
+    StencilCall call{.input_width = input.width,
+                     .pixel_stride = in.pixel_stride,
+                     .taps = horizontal_.size,
+                     .stride = horizontal_.stride,
+                     .dilation = horizontal_.dilation,
+                     .pad = horizontal_.pad,
+                     .weight_stride = vertical.size * horizontal_.size * lanes_,
+                     .column_scales = column_scales_.data(),
+                     .width = output.width,
+                     .out_stride = out.pixel_stride,
+                     .low = in_registers_.low,
+                     .high = in_registers_.high};
+    const int64_t end = std::min(region.blocks.end * kBlockChannels, output.channels);
+    for (int64_t channel = region.blocks.begin * kBlockChannels; channel < end;
+         channel += channels_at_once_) {
+      call.offset = channel;
+      call.channels = std::min(channels_at_once_, end - channel);
+      for (int64_t y = region.rows.begin; y < region.rows.end; ++y) {
+        int64_t skipped = 0;
+        size_t count = 0;
+        for (int64_t tap = 0; tap < vertical.size; ++tap) {
+          const int64_t row = vertical.input(y, tap);
+          if (row < 0) ++skipped;
+          if (row >= 0 && row < input.height) rows[count++] = in.row<const float>(row);
+        }
+        call.rows = {rows, count};
+        if (weights_) {
+          call.weights = static_cast<const float*>(weights_->data()) +
+                         (channel * vertical.size + skipped * lanes_) * call.taps;
+          call.bias = &bias_[channel];
+        }
+        if (!row_scales_.empty()) call.row_scale = row_scales_[y];
+        call.out = out.row<float>(y) + channel;
+        kernel_(call);
+        const int64_t pixel = first_pixel(region.image, y);
+        epilogue_.apply(frame, {pixel, pixel + output.width}, {channel, channel + call.channels},
+                        call.out, call.out_stride);
+      }
+    }
+  }
+
+ private:
+  StencilKernels::Kernel kernel_;
+  Sliding horizontal_;
+  int64_t lanes_;
+  Epilogue epilogue_;
+  AddAndClamp in_registers_;
+  int64_t channels_at_once_ = 0;
+  Pack weights_;
+  std::vector<float> bias_;
+  std::vector<float> row_scales_;
+  std::vector<float> column_scales_;
+};
+
+}  // namespace
+
+StagePointer depthwise_stage(Layer layer, const Filter& filter, const Machine& machine,
+                             PackCache& packs) {
+  auto stage = std::make_shared<StencilStage>("depthwise", stencil_kernels().convolve,
+                                              std::move(layer), machine);
+  stage->set_filter(filter, packs);
+  return stage;
+}
+
+StagePointer pool_stage(Layer layer, const prim::Pool& pool, const Machine& machine) {
+  if (pool.kind == prim::Pool::Kind::max) {
+    return std::make_shared<StencilStage>("maxpool", stencil_kernels().maximum, std::move(layer),
+                                          machine);
+  }
+  auto stage = std::make_shared<StencilStage>("averagepool", stencil_kernels().average,
+                                              std::move(layer), machine);
+  stage->set_divisors(pool);
+  return stage;
+}
+
+}  // namespace tenon::cpu

@@ -1,0 +1,273 @@
+#include "cpu/kernels/winograd.h"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "cpu/plan/stages/panels.h"
+
+namespace tenon::cpu {
+namespace {
+
+// Enough rows for the dot kernel to hide the arrival of each position's weights.
+constexpr int64_t kLeastTiles = 12;
+constexpr int64_t kMostTiles = 48;
+
+/// Rounded up to an odd number of cache lines, so that positions fall in different cache sets.
+int64_t spread(int64_t floats) {
+  constexpr int64_t kLineFloats = 16;
+  return (divide_up(floats, kLineFloats) | 1) * kLineFloats;
+}
+
+/// The work on one image.
+struct Costs {
+  Costs(const Layer& layer, int tile, int lanes) {
+    const auto tiles = static_cast<double>(divide_up(layer.output.height, tile) *
+                                           divide_up(layer.output.width, tile));
+    const double positions = (tile + 2) * (tile + 2);
+    const auto depth = static_cast<double>(layer.input.channels);
+    const auto in_vectors = static_cast<double>(divide_up(layer.input.channels, lanes));
+    const auto out_vectors = static_cast<double>(divide_up(layer.output.channels, lanes));
+    const double transform = 2 + tile / 4.0;
+    flops = 2 * tiles * positions * depth * static_cast<double>(layer.output.channels);
+    input_cycles = tiles * positions * in_vectors * transform;
+    cycles = input_cycles + tiles * positions * out_vectors * (dot_cycles(depth) + transform);
+    weight_bytes = positions * depth * out_vectors * lanes * sizeof(float);
+  }
+
+  double flops;
+  double input_cycles;
+  double cycles;
+  double weight_bytes;
+};
+
+class WinogradStage final : public Stage {
+ public:
+  WinogradStage(Layer layer, const Filter& filter, int tile, const Machine& machine,
+                PackCache& packs)
+      : tile_(tile),
+        positions_((tile_ + 2) * (tile_ + 2)),
+        tiles_across_(divide_up(layer.output.width, tile)),
+        pad_left_(layer.horizontal.pad),
+        tile_stride_(round_up(layer.input.channels, machine.lanes)),
+        kernels_(winograd_kernels(tile)),
+        dot_(dot_kernels().floats),
+        panels_(cut_into_panels(layer.output.channels, 1, dot_kernels())),
+        bias_(pack_bias(filter, panels_)) {
+    const Costs costs(layer, tile, machine.lanes);
+    name = fmt::format("winograd{}", tile);
+    input = layer.input;
+    output = layer.output;
+    vertical = layer.vertical;
+    epilogue_ = std::move(layer.epilogue);
+    reads = epilogue_.reads();
+    in_registers_ = epilogue_.extract(true);
+    if (in_registers_.addend) overwritable = {*in_registers_.addend};
+
+    weights_ = packs.find(filter.weights, "winograd", {tile, machine.lanes}, [&] {
+      return pack_panels(DType::f32, panels_, positions_ * input.channels, machine.threads,
+                         [&](const Panel& panel, std::byte* to) {
+                           const Tensor taps(DType::f32, {9, input.channels * panel.width});
+                           pack_weights(filter, panel, 9, input.channels,
+                                        static_cast<std::byte*>(taps.data()));
+                           kernels_.weights(taps.values<float>().data(), taps.shape()[1],
+                                            reinterpret_cast<float*>(to));
+                         });
+    });
+
+    // The transformed tiles of a block stay in L2 while all panels pass.
+    const int64_t widest = std::ranges::max(panels_, {}, &Panel::width).width;
+    const int64_t tile_bytes =
+        positions_ * (tile_stride_ + widest) * static_cast<int64_t>(sizeof(float));
+    const bool weights_stay = costs.weight_bytes < static_cast<double>(machine.l2_bytes) / 2;
+    block_tiles_ = std::clamp(round_down(machine.l2_bytes / (weights_stay ? 4 : 2) / tile_bytes, 6),
+                              kLeastTiles, kMostTiles);
+    const int64_t most_tiles =
+        std::min(block_tiles_ * 3 / 2, divide_up(output.height, tile) * tiles_across_);
+    transformed_stride_ = spread(most_tiles * tile_stride_);
+    products_stride_ = spread(most_tiles * widest);
+
+    row_grain = tile;
+    band_rows = tile * divide_up(kLeastTiles, tiles_across_);
+    channel_blocks = std::ssize(panels_);
+    mixes_channels = true;
+    scratch_bytes =
+        positions_ * (transformed_stride_ + products_stride_) * static_cast<int64_t>(sizeof(float));
+    weight_bytes = static_cast<int64_t>(costs.weight_bytes);
+    flops = costs.flops;
+    preparation_cycles = costs.input_cycles;
+    cycles = costs.cycles + epilogue_.cycles_per_vector() *
+                                static_cast<double>(output.height * output.row_size()) /
+                                machine.lanes;
+  }
+
+  void run(const Frame& frame, const Region& region, const Image& in,
+           const Image& out) const override {
+    auto* transformed = reinterpret_cast<float*>(frame.scratch);
+    float* products = transformed + positions_ * transformed_stride_;
+    const int64_t tiles = divide_up(region.rows.size(), tile_) * tiles_across_;
+    const int64_t blocks = std::max<int64_t>(1, (tiles + block_tiles_ / 2) / block_tiles_);
+    const Interval channels{panels_[region.blocks.begin].channels.begin,
+                            panels_[region.blocks.end - 1].channels.end};
+
+    for (int64_t index = 0; index < blocks; ++index) {
+      const Interval block = part_of(tiles, blocks, index);
+      for_each_strip(region, block,
+                     [&](const Strip& strip) { transform_input(region, strip, in, transformed); });
+      for (int64_t panel = region.blocks.begin; panel < region.blocks.end; ++panel) {
+        multiply(panels_[panel], block.size(), transformed, products);
+        for_each_strip(region, block, [&](const Strip& strip) {
+          transform_output(frame, region, strip, panels_[panel], products, out);
+        });
+      }
+      if (epilogue_.empty()) continue;
+      for_each_strip(region, block, [&](const Strip& strip) {
+        for (int64_t y = strip.rows.begin; y < strip.rows.end; ++y) {
+          const int64_t pixel = first_pixel(region.image, y) + strip.columns.begin;
+          epilogue_.apply(
+              frame, {pixel, pixel + strip.columns.size()}, channels,
+              out.row<float>(y) + strip.columns.begin * out.pixel_stride + channels.begin,
+              out.pixel_stride);
+        }
+      });
+    }
+  }
+
+ private:
+  /// The tiles of a block that lie in one tile row.
+  struct Strip {
+    int64_t first_in_block;
+    Interval rows;
+    Interval columns;
+  };
+
+  template <class Work>
+  void for_each_strip(const Region& region, Interval block, const Work& work) const {
+    for (int64_t tile = block.begin; tile < block.end;) {
+      const int64_t y = region.rows.begin + tile / tiles_across_ * tile_;
+      const int64_t across = tile % tiles_across_;
+      const int64_t count = std::min(block.end - tile, tiles_across_ - across);
+      work({tile - block.begin,
+            {y, std::min(y + tile_, region.rows.end)},
+            {across * tile_, std::min((across + count) * tile_, output.width)}});
+      tile += count;
+    }
+  }
+
+  void transform_input(const Region& region, const Strip& strip, const Image& in,
+                       float* transformed) const {
+    WinogradInput call{.tiles = divide_up(strip.columns.size(), tile_),
+                       .column = strip.columns.begin - pad_left_,
+                       .width = input.width,
+                       .pixel_stride = in.pixel_stride,
+                       .channels = input.channels,
+                       .out = transformed + strip.first_in_block * tile_stride_,
+                       .position_stride = transformed_stride_,
+                       .tile_stride = tile_stride_};
+    // Rows that only unwanted outputs need may not have been computed.
+    const Interval needed = input_rows(region.rows);
+    for (int64_t i = 0; i < tile_ + 2; ++i) {
+      const int64_t y = vertical.input(strip.rows.begin, i);
+      if (y >= needed.begin && y < needed.end) call.rows[i] = in.row<const float>(y);
+    }
+    kernels_.input(call);
+  }
+
+  void multiply(const Panel& panel, int64_t tiles, const float* transformed,
+                float* products) const {
+    const int64_t size = input.channels * panel.width;
+    const std::span<const float> weights =
+        weights_->values<const float>().subspan(panel.start * positions_ * input.channels);
+    DotCall call{.rows = tiles,
+                 .columns = panel.width,
+                 .depth = input.channels,
+                 .input_stride = tile_stride_,
+                 .out_stride = panel.width};
+    for (int64_t position = 0; position < positions_; ++position) {
+      const std::span<const float> rest = weights.subspan((position + 1) * size);
+      call.input = transformed + position * transformed_stride_;
+      call.weights = &weights[position * size];
+      call.prefetch = std::as_bytes(rest.first(std::min(size, std::ssize(rest))));
+      call.out = products + position * products_stride_;
+      dot_(call);
+    }
+  }
+
+  void transform_output(const Frame& frame, const Region& region, const Strip& strip,
+                        const Panel& panel, const float* products, const Image& out) const {
+    const int64_t pixel = first_pixel(region.image, strip.rows.begin) + strip.columns.begin;
+    kernels_.output({.products = products + strip.first_in_block * panel.width,
+                     .position_stride = products_stride_,
+                     .tile_stride = panel.width,
+                     .rows = strip.rows.size(),
+                     .width = strip.columns.size(),
+                     .channels = panel.channels.size(),
+                     .bias = static_cast<const float*>(bias_.data()) + panel.start,
+                     .addend = in_registers_.addend_at(frame, pixel, panel.channels.begin),
+                     .addend_stride = in_registers_.addend_stride,
+                     .out = out.row<float>(strip.rows.begin) +
+                            strip.columns.begin * out.pixel_stride + panel.channels.begin,
+                     .out_stride = out.pixel_stride,
+                     .row_pixels = output.width,
+                     .low = in_registers_.low,
+                     .high = in_registers_.high});
+  }
+
+  int64_t tile_;
+  int64_t positions_;
+  int64_t tiles_across_;
+  int64_t pad_left_;
+  int64_t tile_stride_;
+  WinogradKernels kernels_;
+  void (*dot_)(const DotCall&);
+  std::vector<Panel> panels_;
+  Tensor bias_;
+  Pack weights_;
+  Epilogue epilogue_;
+  AddAndClamp in_registers_;
+  int64_t block_tiles_ = 0;
+  int64_t transformed_stride_ = 0;
+  int64_t products_stride_ = 0;
+};
+
+}  // namespace
+
+std::optional<int> winograd_tile(const Layer& layer, const Filter& filter, const Machine& machine,
+                                 int64_t batch) {
+  const auto fits = [](const Sliding& sliding) {
+    return sliding.size == 3 && sliding.stride == 1 && sliding.dilation == 1;
+  };
+  if (!fits(layer.vertical) || !fits(layer.horizontal) || filter.groups != 1 ||
+      filter.weights.dtype() != DType::f32 || layer.input.channels < 8) {
+    return std::nullopt;
+  }
+  if (const char* forced = std::getenv("TUNE_TILE"))
+    return atoi(forced) ? std::optional(atoi(forced)) : std::nullopt;
+
+  // Weights come from memory once in each run, and only partly while the multipliers work.
+  constexpr double kCyclesPerWeightByte = 0.15;
+  const auto images = static_cast<double>(batch);
+  const auto depth = static_cast<double>(9 * layer.input.channels);
+  const auto vectors = static_cast<double>(divide_up(layer.output.channels, machine.lanes));
+  double least = images * static_cast<double>(layer.output.height * layer.output.width) * vectors *
+                     dot_cycles(depth) +
+                 depth * vectors * machine.lanes * sizeof(float) * kCyclesPerWeightByte;
+  std::optional<int> best;
+  for (const int tile : kWinogradTiles) {
+    const Costs costs(layer, tile, machine.lanes);
+    const double cycles = images * costs.cycles + costs.weight_bytes * kCyclesPerWeightByte;
+    // A larger tile has to be worth its memory and its rounding error.
+    if (cycles < 0.95 * least) {
+      least = cycles;
+      best = tile;
+    }
+  }
+  return best;
+}
+
+StagePointer winograd_stage(Layer layer, const Filter& filter, int tile, const Machine& machine,
+                            PackCache& packs) {
+  return std::make_shared<WinogradStage>(std::move(layer), filter, tile, machine, packs);
+}
+
+}  // namespace tenon::cpu

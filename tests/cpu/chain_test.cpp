@@ -1,0 +1,122 @@
+#include "cpu/layers.h"
+#include "cpu/plan/planner.h"
+
+namespace tenon::test {
+namespace {
+
+ValueId inverted_residual(Layers& layers, const Shape& image) {
+  const int64_t wide = 6 * image[3];
+  const ValueId x = layers.input(image);
+  const ValueId expanded = layers.hard_swish(layers.conv(x, wide, 1));
+  const ValueId filtered = layers.hard_swish(layers.conv(expanded, wide, 3, 1, wide));
+  return layers.add(layers.conv(filtered, image[3], 1), x);
+}
+
+cpu::Planner::Result plan(const Graph& graph, int threads) {
+  cpu::PackCache packs;
+  return cpu::Planner::plan(graph, cpu::Machine::detect(threads), packs);
+}
+
+TEST(Chain, ExpandDepthwiseProjectIsOneStep) {
+  Layers layers(1);
+  EXPECT_EQ(layers.check(inverted_residual(layers, {1, 97, 45, 8})),
+            std::vector<std::string>{"conv1x1+depthwise3x3+conv1x1"});
+}
+
+TEST(Chain, HoldsOnlyAFewRowsOfTheWideTensor) {
+  Layers layers(2);
+  auto [buffers, steps] = plan(layers.finish(inverted_residual(layers, {1, 400, 50, 8})), 2);
+  ASSERT_EQ(steps.size(), 1U);
+  EXPECT_EQ(cpu::lay_out_arena(buffers, steps), 0);
+  EXPECT_LT(steps[0].scratch_bytes, 10 * 50 * 48 * 4);
+}
+
+TEST(Chain, RandomLinesOfLayers) {
+  int chains = 0;
+  for (int seed = 0; seed < 50; ++seed) {
+    Layers layers(seed);
+    Random& random = layers.random;
+    ValueId x = layers.input({random.integer(1, 2), random.integer(20, 70), random.integer(3, 30),
+                              random.integer(2, 12)});
+    if (random.chance()) x = layers.random_epilogue(x);
+    for (int64_t count = random.integer(2, 5); count > 0; --count) {
+      const Shape image = layers.shape(x);
+      prim::Conv conv{{layers.random_window(image[1]), layers.random_window(image[2])}};
+      switch (random.integer(0, 4)) {
+        case 0: x = layers.conv(x, random.integer(8, 24), 1); break;
+        case 1: x = layers.conv(x, random.integer(16, 24), 3); break;
+        case 2: x = layers.conv(x, random.integer(2, 8), conv); break;
+        case 3: x = layers.conv(x, 3, {{{3, 2, 1, 1, 0}, {2, 1}}, 1, true}); break;
+        default: conv.groups = image[3]; x = layers.conv(x, image[3], conv);
+      }
+      x = layers.random_epilogue(x);
+    }
+    for (const std::string& kernel : layers.check(x))
+      chains += static_cast<int>(std::ranges::count(kernel, '+') > 1);
+  }
+  EXPECT_GT(chains, 20);
+}
+
+TEST(Planner, WritersFillAConcatenationInPlace) {
+  Layers layers(3);
+  const ValueId x = layers.input({1, 9, 9, 5});
+  const ValueId a = layers.conv(x, 7, 1);
+  const ValueId b = layers.conv(a, 18, 1);
+  EXPECT_EQ(layers.check(layers.builder.add(prim::Concat{3}, {a, b})),
+            std::vector<std::string>{"conv1x1"});
+}
+
+TEST(Planner, ResidualsAreAddedInPlace) {
+  const Shape image{1, 8, 8, 32};
+  Layers layers(4);
+  ValueId x = layers.conv(layers.input(image), 32, 1);
+  const ValueId other = layers.input(image);
+  for (int i = 0; i < 5; ++i) x = layers.add(layers.conv(other, 32, 1), x);
+  const Graph graph = layers.finish(x);
+  auto [buffers, steps] = plan(graph, 1);
+  EXPECT_EQ(cpu::lay_out_arena(buffers, steps), element_count(image) * 4);
+  expect_matches_reference(graph, random_inputs(graph, layers.random));
+}
+
+TEST(Planner, AValueThatIsNeededAgainIsNotOverwritten) {
+  Layers layers(5);
+  const ValueId x = layers.conv(layers.input({1, 12, 12, 8}), 8, 1);
+  const ValueId y = layers.add(layers.conv(x, 8, 3), x);
+  const ValueId z = layers.add(layers.conv(layers.input({1, 12, 12, 8}), 8, 1), y);
+  EXPECT_FALSE(
+      layers.check(layers.builder.map({z, y}, [](auto in) { return in[0] * in[1]; })).empty());
+}
+
+TEST(Planner, RandomViewsAndConcatenations) {
+  for (int seed = 0; seed < 150; ++seed) {
+    Layers layers(seed);
+    Random& random = layers.random;
+    Builder& builder = layers.builder;
+    std::vector values{layers.input({2, 4, 6, 4})};
+    for (int i = 0; i < 9; ++i) {
+      const ValueId x = values[std::max<int64_t>(0, std::ssize(values) - random.integer(1, 2))];
+      Shape shape = layers.shape(x);
+      const auto axis = static_cast<int>(random.integer(0, 3));
+      prim::Transpose swap{{0, 1, 2, 3}};
+      std::swap(swap.order[axis], swap.order[random.integer(0, 3)]);
+      prim::Slice backwards;
+      for (const int64_t size : shape) backwards.ranges.push_back({0, size});
+      backwards.ranges[axis] = {shape[axis] - 1, (shape[axis] + 1) / 2,
+                                random.pick<int64_t>({-1, -2})};
+      std::swap(shape[axis], shape[3]);
+      switch (random.integer(0, 5)) {
+        case 0: values.push_back(builder.add(swap, {x})); break;
+        case 1: values.push_back(builder.add(prim::Reshape{to_dims(shape)}, {x})); break;
+        case 2: values.push_back(builder.add(backwards, {x})); break;
+        case 3: values.push_back(builder.add(prim::Concat{axis}, {layers.hard_swish(x), x})); break;
+        case 4: values.push_back(layers.conv(x, 4, 1)); break;
+        default: values.push_back(layers.random_epilogue(x));
+      }
+    }
+    builder.output("inner", values[random.integer(0, 9)]);
+    layers.check(values.back());
+  }
+}
+
+}  // namespace
+}  // namespace tenon::test

@@ -1,0 +1,165 @@
+#include <fmt/format.h>
+
+#include "cpu/layers.h"
+
+namespace tenon::test {
+namespace {
+
+Shape random_image(Random& random, int64_t channels) {
+  return {random.integer(1, 2), random.integer(1, 14), random.integer(1, 22), channels};
+}
+
+prim::Conv random_conv(Layers& layers, const Shape& image, int64_t groups) {
+  return {{layers.random_window(image[1]), layers.random_window(image[2])}, groups};
+}
+
+std::string kernel_name(std::string_view kind, const std::vector<prim::Window>& windows) {
+  return fmt::format("{}{}x{}", kind, windows[0].size, windows[1].size);
+}
+
+bool any_contains(const std::vector<std::string>& kernels, std::string_view part) {
+  return std::ranges::any_of(
+      kernels, [&](const std::string& kernel) { return kernel.find(part) != std::string::npos; });
+}
+
+TEST(Conv, DenseAndGrouped) {
+  for (int seed = 0; seed < 120; ++seed) {
+    Layers layers(seed);
+    const auto groups = layers.random.pick<int64_t>({1, 1, 2, 3});
+    const Shape image = random_image(layers.random, groups * layers.random.integer(1, 7));
+    const ValueId x = layers.random.chance() ? layers.input(image) : layers.sliced_input(image);
+    const prim::Conv conv = random_conv(layers, image, groups);
+    const ValueId y = layers.conv(x, groups * layers.random.integer(2, 90 / groups), conv);
+    EXPECT_TRUE(ran(layers.check(layers.random_epilogue(y)), kernel_name("conv", conv.windows)));
+  }
+}
+
+TEST(Conv, DeepEnoughToBeCutIntoChunks) {
+  for (int seed = 0; seed < 8; ++seed) {
+    Layers layers(seed);
+    const int64_t size = seed % 2 == 0 ? 1 : 3;
+    const ValueId x = layers.input({1, 7, 9, layers.random.integer(1100, 1300) / size / size});
+    const ValueId y = layers.conv(x, layers.random.integer(17, 40), size, 2);
+    EXPECT_TRUE(any_contains(layers.check(layers.random_epilogue(y)), "conv"));
+  }
+}
+
+TEST(Conv, ReadsPlanarImagesWithoutACopy) {
+  for (int seed = 0; seed < 30; ++seed) {
+    Layers layers(seed);
+    const Shape image{2, layers.random.integer(2, 14), layers.random.integer(2, 22),
+                      layers.random.integer(2, 4)};
+    const ValueId x = layers.builder.add(prim::Transpose{{0, 2, 3, 1}},
+                                         {layers.input({image[0], image[3], image[1], image[2]})});
+    const prim::Conv conv = seed == 0 ? prim::Conv{{{}, {}}} : random_conv(layers, image, 1);
+    EXPECT_EQ(layers.check(layers.conv(x, 16, conv)),
+              std::vector{kernel_name("conv", conv.windows)});
+  }
+}
+
+TEST(Conv, Depthwise) {
+  for (int seed = 0; seed < 120; ++seed) {
+    Layers layers(seed);
+    const int64_t channels = layers.random.integer(1, 150);
+    const Shape image = random_image(layers.random, channels);
+    const ValueId x = layers.random.chance() ? layers.input(image) : layers.sliced_input(image);
+    const prim::Conv conv = random_conv(layers, image, channels);
+    const ValueId y = layers.random_epilogue(layers.conv(x, channels, conv));
+    EXPECT_TRUE(ran(layers.check(y), kernel_name("depthwise", conv.windows)));
+  }
+}
+
+TEST(Conv, Winograd) {
+  std::vector<std::string> kernels;
+  for (int seed = 0; seed < 30; ++seed) {
+    Layers layers(seed);
+    Random& random = layers.random;
+    const int64_t side = random.pick<int64_t>({4, 6, 12, 24});
+    const Shape image{random.integer(1, 2), side + random.integer(-1, 1),
+                      side + random.integer(-1, 1), random.integer(20, 50)};
+    const auto window = [&] {
+      return prim::Window{3, 1, 1, random.integer(0, 2), random.integer(0, 2)};
+    };
+    const ValueId x = random.chance() ? layers.input(image) : layers.sliced_input(image);
+    const ValueId y = layers.conv(x, random.integer(17, 42), {{window(), window()}});
+    std::ranges::copy(layers.check(layers.random_epilogue(y)), std::back_inserter(kernels));
+  }
+  for (const char* kernel : {"winograd2", "winograd4", "winograd6"})
+    EXPECT_TRUE(ran(kernels, kernel));
+}
+
+TEST(Conv, Transposed) {
+  for (int seed = 0; seed < 80; ++seed) {
+    Layers layers(seed);
+    Random& random = layers.random;
+    const int64_t groups = random.integer(1, 2);
+    const auto window = [&] {
+      return prim::Window{random.integer(1, 4), random.integer(1, 3), random.integer(1, 2),
+                          random.integer(-2, 2), random.integer(-2, 2)};
+    };
+    const ValueId x = layers.input({random.integer(1, 2), random.integer(5, 12),
+                                    random.integer(5, 12), groups * random.integer(1, 9)});
+    const ValueId y =
+        layers.conv(x, groups * random.integer(1, 12), {{window(), window()}, groups, true});
+    EXPECT_TRUE(any_contains(layers.check(layers.random_epilogue(y)), "spread"));
+  }
+}
+
+TEST(Conv, BytesAreExact) {
+  for (int seed = 0; seed < 40; ++seed) {
+    Layers layers(seed);
+    Random& random = layers.random;
+    const int64_t groups = random.integer(1, 2);
+    const int64_t depth = groups == 1 ? random.integer(1, 70) : 4 * random.integer(1, 5);
+    const int64_t channels = groups * random.integer(1, 40);
+    const Shape image = random_image(random, groups * depth);
+    const prim::Conv conv = random_conv(layers, image, groups);
+    const Quantization quantization{{1}, {static_cast<int32_t>(random.integer(0, 255))}};
+    const ValueId x =
+        layers.builder.add(prim::Annotate{quantization}, {layers.input(image, DType::u8)});
+    const Shape weights{channels, depth, conv.windows[0].size, conv.windows[1].size};
+    const ValueId y =
+        layers.builder.add(conv, {x, layers.builder.constant(random.tensor(weights, DType::i8))});
+    EXPECT_TRUE(ran(layers.check(y), kernel_name("conv", conv.windows) + "-int8"));
+  }
+}
+
+TEST(MatMul, ConstantWeights) {
+  for (int seed = 0; seed < 60; ++seed) {
+    Layers layers(seed);
+    Random& random = layers.random;
+    const int64_t depth = random.pick<int64_t>({1, 2, 7, 64, 601});
+    const int64_t columns = random.integer(1, 100);
+    const Shape shape{random.integer(1, 3), random.integer(1, 50), depth};
+    const ValueId x = random.chance() ? layers.input(shape) : layers.sliced_input(shape);
+    const ValueId y = layers.builder.add(
+        prim::MatMul{}, {x, layers.weights({depth, columns}, depth), layers.weights({columns}, 1)});
+    EXPECT_TRUE(ran(layers.check(layers.random_epilogue(y)), "matmul"));
+  }
+}
+
+TEST(Pool, MaximumAndAverage) {
+  for (int seed = 0; seed < 100; ++seed) {
+    Layers layers(seed);
+    Random& random = layers.random;
+    const Shape image{random.integer(1, 2), random.integer(7, 14), random.integer(7, 22),
+                      random.integer(1, 70)};
+    const bool maximum = random.chance();
+    prim::Pool pool{.kind = maximum ? prim::Pool::Kind::max : prim::Pool::Kind::average,
+                    .count_padding = random.chance()};
+    for (const int axis : {1, 2}) {
+      prim::Window window = layers.random_window(image[axis]);
+      const int64_t overhang = random.integer(0, window.pad_after.value());
+      window.pad_after = window.pad_after - overhang;
+      pool.windows.push_back(window);
+      pool.overhang.emplace_back(overhang);
+    }
+    const ValueId y =
+        layers.random_epilogue(layers.builder.add(pool, {layers.sliced_input(image)}));
+    EXPECT_TRUE(
+        ran(layers.check(y), kernel_name(maximum ? "maxpool" : "averagepool", pool.windows)));
+  }
+}
+
+}  // namespace
+}  // namespace tenon::test
