@@ -1,0 +1,1 @@
+"""Makes the models of the catalog, their variants and their inputs."""

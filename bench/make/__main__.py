@@ -1,0 +1,59 @@
+"""Makes the named models afresh. The other commands call this for what the cache lacks."""
+
+import argparse
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from bench import catalog
+from bench.compare import Arrays
+from bench.make import published, text, vision, yolo
+from bench.make.recipe import Recipe
+
+RECIPES: dict[str, Recipe] = {
+    "resnet50": partial(vision.trained_classifier, "resnet50.a1_in1k"),
+    "mobilenetv3": partial(vision.trained_classifier, "mobilenetv3_large_100.ra_in1k"),
+    "efficientnet-b0": partial(vision.trained_classifier, "efficientnet_b0.ra_in1k"),
+    "lraspp": vision.lraspp,
+    "yolov5s": yolo.detector,
+    "yolo11n": yolo.detector,
+    "ppocr-det": published.text_detector,
+    "ppocr-rec": published.text_recogniser,
+    "vit-small": partial(vision.trained_classifier, "vit_small_patch16_224.augreg_in21k_ft_in1k"),
+    "minilm": text.exported_encoder,
+    "minilm-hub": text.published_encoder,
+    "ppocr-cls": published.direction_classifier,
+    "yunet": published.yunet,
+    "fastestdet": published.fastestdet,
+    **{model.name: vision.torchvision_family for model in catalog.TORCHVISION},
+}
+
+
+def _save(path: Path, arrays: Arrays) -> None:
+    unfinished = path.with_suffix(".unfinished.npz")
+    np.savez(unfinished, allow_pickle=False, **arrays)
+    unfinished.replace(path)
+
+
+def make(model: catalog.Model) -> None:
+    model.folder.mkdir(parents=True, exist_ok=True)
+    for stale in model.folder.glob(f"{model.name}.*"):
+        stale.unlink()
+    inputs = RECIPES[model.name](model)
+    if inputs.other is not None:
+        _save(model.other_inputs_path, inputs.other)
+    _save(model.inputs_path, inputs.usual)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.make", description=__doc__)
+    parser.add_argument("names", nargs="+", help="models to make")
+    for model in catalog.select(parser.parse_args().names):
+        print(f"making {model.name}", file=sys.stderr)
+        make(model)
+
+
+if __name__ == "__main__":
+    main()

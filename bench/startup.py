@@ -1,0 +1,105 @@
+"""Times what happens once: loading a model, and meeting a new input shape."""
+
+import argparse
+import statistics
+import sys
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from bench import catalog, options, runtimes
+from bench.catalog import Model, read_arrays
+from bench.runtimes import TITLES, Load
+from bench.table import markdown, milliseconds
+from bench.timing import seconds_for
+from bench.worker import Result, Worker, WorkerError
+
+PROCESSES = 7
+REPEATS = 3
+# Larger and smaller in turn, as a stream of documents would be. PP-OCR needs multiples of 32.
+PAGE_SIZES = (
+    (480, 640),
+    (320, 448),
+    (704, 512),
+    (256, 800),
+    (736, 736),
+    (416, 416),
+    (608, 352),
+    (640, 960),
+    (192, 544),
+    (544, 672),
+    (800, 576),
+)
+
+
+def _load_and_run(load: Load, model: Model, threads: int) -> tuple[float, float]:
+    inputs = read_arrays(model.inputs_path)
+    start = time.perf_counter()
+    run = load(model.path, inputs, threads)
+    return time.perf_counter() - start, seconds_for(run, inputs)
+
+
+def _new_shape_costs(load: Load, model: Model, threads: int) -> list[float]:
+    """For each page size, the first run's time less that of a repeated run."""
+    inputs = read_arrays(model.inputs_path)
+    run = load(model.dynamic_path, inputs, threads)
+    run(inputs)
+    ((name, page),) = inputs.items()
+    sheet = np.tile(page, (2, 2))
+    costs = []
+    for height, width in PAGE_SIZES:
+        cropped = {name: sheet[..., :height, :width].copy()}
+        first = seconds_for(run, cropped)
+        costs.append(first - statistics.median(seconds_for(run, cropped) for _ in range(REPEATS)))
+    return costs
+
+
+def _in_fresh_processes(
+    measure: Callable[[Load, Model, int], Result], model: Model, names: Sequence[str], threads: int
+) -> dict[str, list[Result]]:
+    """The runtimes take turns. Importing one comes before the measurement and is not counted."""
+    results: dict[str, list[Result]] = {name: [] for name in names}
+    for _ in range(PROCESSES):
+        for name in names:
+            try:
+                with Worker(runtimes.loader, name) as worker:
+                    results[name].append(worker.call(measure, model, threads))
+            except WorkerError as error:
+                sys.exit(f"{TITLES[name]} cannot run {model.name}: {error}")
+    return results
+
+
+def _loading_table(model: Model, names: Sequence[str], threads: int) -> str:
+    model.path.read_bytes()  # Warms the page cache.
+    rows = []
+    for name, samples in _in_fresh_processes(_load_and_run, model, names, threads).items():
+        medians = np.median([(load, run, load + run) for load, run in samples], axis=0)
+        rows.append([TITLES[name], *map(milliseconds, medians)])
+    return markdown([model.name, "load", "first run", "both"], rows)
+
+
+def _new_shape_table(model: Model, names: Sequence[str], threads: int) -> str:
+    rows = []
+    for name, samples in _in_fresh_processes(_new_shape_costs, model, names, threads).items():
+        costs = np.median(samples, axis=0)
+        height, width = PAGE_SIZES[costs.argmax()]
+        figures = map(milliseconds, (float(np.median(costs)), costs.max()))
+        rows.append([TITLES[name], *figures, f"{height}x{width}"])
+    return markdown([model.name, "extra for a new shape, median", "worst", "worst shape"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.startup", description=__doc__)
+    options.add_threads(parser)
+    options.add_runtimes(parser, ["tenon", "onnxruntime"])
+    arguments = parser.parse_args()
+    classifier, detector = catalog.select(["resnet50", "ppocr-det"])
+    catalog.ensure_made([classifier, detector])
+    print(f"Milliseconds, medians of {PROCESSES} fresh processes. Threads: {arguments.threads}.\n")
+    print(_loading_table(classifier, arguments.runtimes, arguments.threads), end="\n\n", flush=True)
+    print(_new_shape_table(detector, arguments.runtimes, arguments.threads))
+
+
+if __name__ == "__main__":
+    main()
