@@ -65,6 +65,8 @@ Dim min(const Dim& a, const Dim& b);
 Dim max(const Dim& a, const Dim& b);
 /// For b > 0.
 Dim ceil_divide(const Dim& a, const Dim& b);
+/// The size that `a` and `b` broadcast to, given that they are equal or one of them is 1.
+Dim broadcast(const Dim& a, const Dim& b);
 /// True only if provably different.
 bool differ(const Dim& a, const Dim& b);
 inline std::string format_as(const Dim& dim) {

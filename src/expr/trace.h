@@ -33,6 +33,7 @@ class Traced {
 
   friend Traced cast(const Traced& x, DType dtype);
   friend Expr finish(const Traced& result);
+  friend Traced call(const Expr& expr, std::span<const Traced> inputs);
 
   std::shared_ptr<const Term> term_;
 };

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <unordered_map>
 
 #include "expr/trace.h"
 #include "graph/graph.h"
@@ -20,9 +21,12 @@ class Builder {
 
   /// The nodes that are added from now on come from these.
   void set_origins(std::vector<Origin> origins) { origins_ = std::move(origins); }
+  /// They also come from these.
+  void add_origins(const std::vector<Origin>& origins);
+  const std::vector<Origin>& origins() const { return origins_; }
 
   /// Adds any primitive. The inputs of a `Map` that are constants of one element move into its
-  /// expression, and repeated ones are merged.
+  /// expression, and repeated ones are merged, so its expression reads every input that is left.
   std::vector<ValueId> add_node(Primitive primitive, std::vector<ValueId> inputs);
   /// Adds a primitive that has one output.
   ValueId add(Primitive primitive, std::vector<ValueId> inputs);
@@ -49,8 +53,21 @@ class Builder {
   Graph finish() &&;
 
  private:
+  ValueId add_value(Value value);
+  std::vector<ValueId> append(Primitive primitive, std::vector<ValueId> inputs,
+                              std::vector<Type> types);
+  std::vector<ValueId> fold(const Primitive& primitive, std::span<const ValueId> inputs,
+                            std::span<const Type> types);
+  std::optional<ValueId> follow_elements(const Primitive& primitive,
+                                         const std::vector<ValueId>& inputs, const Type& type);
+  std::vector<std::optional<Dim>> partial_elements(ValueId value) const;
+
   Graph graph_;
   std::vector<Origin> origins_;
+  /// What is known of the elements of small integer tensors that are not constants.
+  std::unordered_map<ValueId, std::vector<std::optional<Dim>>> followed_;
+  /// What `elements` answered, so that a value is bound only once.
+  std::unordered_map<ValueId, Dims> bound_;
 };
 
 }  // namespace tenon

@@ -1,0 +1,102 @@
+#include "base/memory.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <limits>
+#include <mutex>
+
+#include "base/fail.h"
+
+namespace tenon {
+namespace {
+
+constexpr size_t kHugePage = size_t{2} << 20;
+
+/// Large blocks that were freed lately. Every run allocates its outputs, and glibc would map and
+/// fault a large aligned block anew each time. Nobody waits for the lock: a caller who finds it
+/// taken, perhaps by a thread that a fork left behind, goes to the system instead.
+class RecentBlocks {
+ public:
+  /// Null if there is no block of this size.
+  std::byte* take(size_t bytes) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) return nullptr;
+    for (size_t i = count_; i-- > 0;) {
+      if (blocks_[i].bytes == bytes) return remove(i);
+    }
+    return nullptr;
+  }
+
+  void give(std::byte* data, size_t bytes) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock || bytes > kCapacity) {
+      std::free(data);
+      return;
+    }
+    while (bytes_ + bytes > kCapacity) std::free(remove(0));
+    blocks_[count_++] = {data, bytes};
+    bytes_ += bytes;
+  }
+
+ private:
+  // Enough for the outputs of a segmentation model, and little beside its weights.
+  static constexpr size_t kCapacity = size_t{64} << 20;
+
+  struct Block {
+    std::byte* data = nullptr;
+    size_t bytes = 0;
+  };
+
+  std::byte* remove(size_t position) {
+    const Block block = blocks_[position];
+    std::shift_left(blocks_.data() + position, blocks_.data() + count_, 1);
+    --count_;
+    bytes_ -= block.bytes;
+    return block.data;
+  }
+
+  std::mutex mutex_;
+  /// The oldest comes first.
+  std::array<Block, kCapacity / kHugePage> blocks_;
+  size_t count_ = 0;
+  size_t bytes_ = 0;
+};
+
+RecentBlocks& recent_blocks() {
+  // Never destroyed, since a caller's static tensor may be freed after it would be.
+  static auto* const blocks = new RecentBlocks;
+  return *blocks;
+}
+
+[[noreturn]] void out_of_memory(size_t bytes) {
+  throw Error(fmt::format("out of memory: {} bytes could not be allocated", bytes));
+}
+
+std::byte* allocate_aligned(size_t alignment, size_t bytes) {
+  void* data = std::aligned_alloc(alignment, bytes);
+  if (data == nullptr) out_of_memory(bytes);
+  return static_cast<std::byte*>(data);
+}
+
+}  // namespace
+
+std::shared_ptr<std::byte> allocate(size_t bytes) {
+  if (bytes > std::numeric_limits<size_t>::max() / 2) out_of_memory(bytes);
+  const size_t alignment = bytes < kHugePage ? kCacheLine : kHugePage;
+  const size_t padded = (std::max<size_t>(bytes, 1) + alignment - 1) / alignment * alignment;
+  if (bytes < kHugePage) {
+    return {allocate_aligned(alignment, padded), [](std::byte* block) { std::free(block); }};
+  }
+
+  std::byte* data = recent_blocks().take(padded);
+  if (data == nullptr) {
+    data = allocate_aligned(alignment, padded);
+    madvise(data, padded, MADV_HUGEPAGE);  // Only advice: small pages serve where it fails.
+  }
+  return {data, [padded](std::byte* block) { recent_blocks().give(block, padded); }};
+}
+
+}  // namespace tenon
