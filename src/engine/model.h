@@ -2,12 +2,11 @@
 
 #include "engine/plan_cache.h"
 #include "engine/program.h"
-#include "engine/tensor_pool.h"
 #include "tenon/engine.h"
 
 namespace tenon::engine {
 
-/// What an engine and its contexts share. Only the caches change, and they lock.
+/// What an engine and its contexts share. Only the plans and the back end change, and they lock.
 struct Model {
   Model(Graph optimized, std::unique_ptr<Backend> device, size_t max_plans);
 
@@ -17,7 +16,6 @@ struct Model {
   const Program program;
   const std::unique_ptr<Backend> backend;
   PlanCache plans;
-  const std::shared_ptr<TensorPool> tensors = std::make_shared<TensorPool>();
 };
 
 }  // namespace tenon::engine

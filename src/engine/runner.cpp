@@ -94,7 +94,7 @@ std::vector<Tensor> Runner::run_segment(const Graph& graph, const Segment& segme
   std::vector<Tensor> outputs;
   outputs.reserve(planned->outputs.size());
   for (const auto& [dtype, shape] : planned->outputs) {
-    outputs.push_back(model_->tensors->make(dtype, shape));
+    outputs.emplace_back(dtype, shape);
   }
   execute(segment, *planned, frame, outputs);
   return outputs;
@@ -116,7 +116,7 @@ Tensors Runner::run_last_segment(const Frame& frame, const Tensors& out) {
     const auto given = out.find(graph.outputs[outputs.size()].name);
     if (given != out.end()) check_fit(given->first, given->second, dtype, shape);
     const bool direct = given != out.end() && can_write(given->second);
-    outputs.push_back(direct ? given->second : model_->tensors->make(dtype, shape));
+    outputs.push_back(direct ? given->second : Tensor(dtype, shape));
   }
   execute(segment, *planned, frame, outputs);
 
