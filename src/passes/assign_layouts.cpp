@@ -133,8 +133,8 @@ class Layouts {
     const Dims& from = graph_.type(node.inputs[0]).shape;
     const Dims& to = graph_.type(node.outputs[0]).shape;
     const ReshapeOrders orders = reshape_orders(from, to, x.order);
-    const ValueId result = reshape(rewriter_.builder(), in_order(node.inputs[0], orders.operand),
-                                   permuted(to, orders.result));
+    const ValueId result = rewriter_.builder().add(prim::Reshape{permuted(to, orders.result)},
+                                                   {in_order(node.inputs[0], orders.operand)});
     const bool moved = without_units(orders.operand, from) != without_units(x.order, from);
     stored_[node.outputs[0]] = {result, orders.result, x.channels_last && !moved};
     return true;

@@ -110,7 +110,7 @@ void replace(Rewriter& rewriter, const Node& node, const Parts& parts) {
   const auto checked = [&](ValueId image) {
     Dims expected = shape;
     expected.back() = builder.shape(image).back();
-    return reshape(builder, image, std::move(expected));
+    return builder.add(prim::Reshape{std::move(expected)}, {image});
   };
 
   std::vector<ValueId> terms;

@@ -10,6 +10,7 @@ constexpr std::array kRewrites{
     // Patterns are matched on the model's own axes, and leave transposes for the layouts to absorb.
     passes::recognize_layer_norms,
     passes::recognize_attention,
+    passes::slice_gathers,
     passes::assign_layouts,
     passes::simplify_concats,
     passes::fold_pads,

@@ -36,16 +36,11 @@ Order without_units(Order order, const Dims& shape) {
   return order;
 }
 
-ValueId reshape(Builder& builder, ValueId x, Dims shape) {
-  if (const Node* earlier = produced_by<prim::Reshape>(builder.graph(), x)) x = earlier->inputs[0];
-  return builder.add(prim::Reshape{std::move(shape)}, {x});
-}
-
 ValueId transpose(Builder& builder, ValueId x, const Order& order) {
   if (std::ranges::is_sorted(order)) return x;
   const Type type = builder.type(x);
   if (!is_quantized_by_axis(type) && std::ranges::is_sorted(without_units(order, type.shape))) {
-    return reshape(builder, x, permuted(type.shape, order));
+    return builder.add(prim::Reshape{permuted(type.shape, order)}, {x});
   }
   return builder.add(prim::Transpose{order}, {x});
 }

@@ -29,8 +29,6 @@ std::vector<T> permuted(const std::vector<T>& items, const Order& order) {
 /// `order` without the axes whose size in `shape` is 1. The rest decides where elements lie.
 Order without_units(Order order, const Dims& shape);
 
-/// Adds a `Reshape`, which absorbs one in front of it.
-ValueId reshape(Builder& builder, ValueId x, Dims shape);
 /// Adds a `Transpose`, or a `Reshape` if no element moves.
 ValueId transpose(Builder& builder, ValueId x, const Order& order);
 

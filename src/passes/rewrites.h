@@ -13,6 +13,9 @@ Graph recognize_layer_norms(Graph graph);
 /// MatMul, scale, mask, Softmax and MatMul become `Attention`.
 Graph recognize_attention(Graph graph);
 
+/// A `Gather` at evenly spaced constant indices becomes a `Slice`, which needs no copy.
+Graph slice_gathers(Graph graph);
+
 /// Lets values stay in the order of axes that their producers chose, so that the transposes around
 /// convolutions cancel and images are channels last throughout.
 Graph assign_layouts(Graph graph);
