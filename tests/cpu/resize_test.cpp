@@ -74,6 +74,16 @@ TEST(Resize, EnlargesIntoChannelsFirstOutputs) {
   }
 }
 
+TEST(Resize, StreamsOutputsThatExceedTheCaches) {
+  Builder builder;
+  const ValueId x = builder.input("x", {DType::f32, {3, 5}});
+  const prim::Resize resize{{prim::Resize::Axis{2048}, prim::Resize::Axis{2048}}, Mode::linear};
+  builder.output("y", builder.add(resize, {x}));
+  const Graph graph = std::move(builder).finish();
+  Random random(5);
+  EXPECT_TRUE(ran(expect_matches_reference(graph, random_inputs(graph, random)), "resize"));
+}
+
 TEST(Resize, AppliesTheEpilogueToLongRowsInBlocks) {
   Random random(4);
   for (int trial = 0; trial < 6; ++trial) {

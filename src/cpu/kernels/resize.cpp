@@ -1,5 +1,9 @@
 #include "cpu/kernels/resize.h"
 
+#include <hwy/cache_control.h>
+
+#include "base/memory.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/kernels/resize.cpp"
 #include <hwy/foreach_target.h>
@@ -18,7 +22,7 @@ struct Tap {
 
 /// Fills `count` elements with the weighted sum of the runs `tap_at(t)`. `kTaps` is `taps`, which
 /// keeps them in registers, or 0.
-template <int kTaps, class Tag, class TapAt>
+template <int kTaps, bool kStream = false, class Tag, class TapAt>
 HWY_INLINE void mix_run(Tag tag, int taps, const TapAt& tap_at, int64_t count, float* to) {
   constexpr int kHeld = kTaps > 0 ? kTaps : 1;
   Tap<Tag> held[kHeld];
@@ -32,7 +36,7 @@ HWY_INLINE void mix_run(Tag tag, int taps, const TapAt& tap_at, int64_t count, f
     if constexpr (kTaps == 0) {
       for (int t = 1; t < taps; ++t) add(tap_at(t));
     }
-    hn::StoreU(sum, tag, to + i);
+    kStream ? hn::Stream(sum, tag, to + i) : hn::StoreU(sum, tag, to + i);
   });
 }
 
@@ -64,12 +68,18 @@ void mix_rows_with(const MixRowsCall call) {
   const bool dense = call.out_stride == call.channels;
   const int64_t runs = dense ? 1 : call.pixels;
   const int64_t count = dense ? call.pixels * call.channels : call.channels;
+  const bool whole_lines = reinterpret_cast<uintptr_t>(call.out) % kCacheLine == 0 &&
+                           count * sizeof(float) % kCacheLine == 0;
+  const bool stream = call.stream && dense && whole_lines;
   with_widest_tag<Floats>(count, [&]<class Tag>(Tag tag) TENON_INLINE_LAMBDA {
     for (int64_t run = 0; run < runs; ++run) {
       const auto tap_at = [&](int64_t t) TENON_INLINE_LAMBDA {
         return Tap<Tag>{call.rows[t] + (call.first + run) * call.channels,
                         hn::Set(tag, call.weights[t])};
       };
+      if constexpr (kLanesOf<Tag> == kLanes) {
+        if (stream) return mix_run<kTaps, true>(tag, call.taps, tap_at, count, call.out);
+      }
       mix_run<kTaps>(tag, call.taps, tap_at, count, call.out + run * call.out_stride);
     }
   });
@@ -101,7 +111,8 @@ void mix_elements(const MixElementsCall& original) {
 }
 
 const ResizeKernels* resize_table() {
-  static constexpr ResizeKernels kTable{kLanes, mix_pixels, mix_elements, mix_rows};
+  static constexpr ResizeKernels kTable{kLanes, mix_pixels, mix_elements, mix_rows,
+                                        hwy::FlushStream};
   return &kTable;
 }
 

@@ -43,6 +43,9 @@ struct MixRowsCall {
   const float* weights = nullptr;
   float* out = nullptr;
   int64_t out_stride = 0;
+  /// Lets whole cache lines go straight to memory, without being read first. Other threads may not
+  /// see them until `finish_streams`.
+  bool stream = false;
 };
 
 /// No output may overlap an input.
@@ -51,6 +54,7 @@ struct ResizeKernels {
   void (*mix_pixels)(const MixPixelsCall&) = nullptr;
   void (*mix_elements)(const MixElementsCall&) = nullptr;
   void (*mix_rows)(const MixRowsCall&) = nullptr;
+  void (*finish_streams)() = nullptr;
 };
 
 /// The kernels for the best instruction set that this CPU has.

@@ -13,6 +13,8 @@ namespace {
 
 /// The epilogue follows while this many results are still in the L1 cache.
 constexpr int64_t kBlockFloats = 2048;
+/// An output this large would not stay in any cache.
+constexpr int64_t kStreamingBytes = int64_t{16} << 20;
 constexpr int64_t kFloatBytes = sizeof(float);
 
 /// The tables of a `MixElementsCall`.
@@ -103,6 +105,7 @@ class Resampler {
         write_row(ring.taps, image, y, output + y * images_.output.strides[batch_axes_], frame);
       }
     });
+    if (stream_) kernels_.finish_streams();
   }
 
  private:
@@ -173,7 +176,7 @@ class Resampler {
         mix_pixels(taps[0], pixels, out, stride);
       } else {
         kernels_.mix_rows({pixels.begin, pixels.size(), channels_, vertical.taps, taps,
-                           &vertical.weights[y * vertical.taps], out, stride});
+                           &vertical.weights[y * vertical.taps], out, stride, stream_});
       }
       extrapolate(y, pixels, out);
       if (epilogue.empty()) return;
@@ -196,6 +199,7 @@ class Resampler {
   Partition partition_;
   std::optional<ElementTables> elements_;
   int64_t slots_ = 0;
+  bool stream_ = images_.output.bytes() >= kStreamingBytes && images_.epilogue.empty();
 };
 
 }  // namespace
