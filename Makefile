@@ -77,13 +77,20 @@ $(PREFIX)/.environment.yml: environment.yml
 	  $(CONDA) env $(if $(wildcard $(PREFIX)/conda-meta),update,create) --prefix $(PREFIX) --file $<
 	cp $< $@
 
+# A wheel that is imported before Tenon, such as onnxruntime, would load the system's C++ library,
+# which may be too old for Tenon. This makes the Python $(1) load the environment's as it starts.
+prefer_own_libstdcxx = echo 'import ctypes; ctypes.CDLL("$(PREFIX)/lib/libstdc++.so.6")' \
+  > "$$($(1) -c 'import site; print(site.getsitepackages()[0])')/tenon-libstdcxx.pth"
+
 # An editable install, which leaves the extension to the build above.
 $(PREFIX)/.pyproject.toml: pyproject.toml $(PREFIX)/.environment.yml
 	cmp -s $< $@ || $(BIN)/python -m pip install --quiet --no-deps --no-build-isolation \
 	  --config-settings wheel.cmake=false --config-settings editable.mode=inplace --editable .
+	$(call prefer_own_libstdcxx,$(BIN)/python)
 	cp $< $@
 
 $(BENCH_ENV)/.requirements.txt: bench/requirements.txt | $(PREFIX)/.environment.yml
 	test -x $(BENCH_ENV)/bin/python || $(BIN)/python -m venv $(BENCH_ENV)
 	cmp -s $< $@ || $(BENCH_ENV)/bin/python -m pip install --requirement $<
+	$(call prefer_own_libstdcxx,$(BENCH_ENV)/bin/python)
 	cp $< $@
