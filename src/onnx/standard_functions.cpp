@@ -75,6 +75,9 @@ std::optional<ops::Function> expand(const ops::Call& call, int64_t version,
   const onnx::OpSchema* schema = function_schema(call, version);
   if (schema == nullptr) return std::nullopt;
   if (std::ssize(inputs) < schema->min_input()) invalid("input {} is missing", inputs.size());
+  for (const auto& [name, attribute] : call.attributes.entries()) {
+    if (!schema->attributes().contains(name)) invalid("it has no attribute '{}'", name);
+  }
   std::vector<onnx::TypeProto> types;
   std::ranges::transform(inputs, std::back_inserter(types), type_proto);
   const auto body = body_of(*schema, call, static_cast<int>(version), types);

@@ -93,7 +93,8 @@ Arrays layer_normalization(const Context& node) {
 
 /// The mean over neighbouring channels is a pool over an image whose rows are the channels.
 Array local_response_normalization(const Context& node) {
-  const Array x = node.input(0);
+  const DType dtype = node.input(0).dtype();
+  const Array x = cast(node.input(0), working_type(dtype));
   require_rank(x, 2, "the input");
   const int64_t size = node.integer("size");
   if (size < 1) invalid("'size' must be positive, but is {}", size);
@@ -110,7 +111,7 @@ Array local_response_normalization(const Context& node) {
     return value /
            pow(mean * node.real("alpha", 1e-4F) + node.real("bias", 1), node.real("beta", 0.75F));
   };
-  return map(damp, x, reshape(emit(pool, {squares}), shape));
+  return cast(map(damp, x, reshape(emit(pool, {squares}), shape)), dtype);
 }
 
 TENON_OPERATOR(kOnnx, "BatchNormalization", 7, batch_normalization);

@@ -17,7 +17,10 @@ Array pad(const Context& node) {
                                                {"reflect", Mode::reflect},
                                                {"wrap", Mode::wrap}});
   prim::Pad padding{mode, Dims(x.rank()), Dims(x.rank())};
-  prim::Slice crop{whole(x)};  // by the negative pads, first
+  prim::Slice crop{whole(x)};
+  // Negative pads crop. Modes that copy elements copy those that are left, while a constant fill
+  // may itself be cropped.
+  const bool crop_first = mode != Mode::constant;
   for (size_t i = 0; i < axes.size(); ++i) {
     const int axis = axes[i];
     const Dim& before = pads[i];
@@ -25,11 +28,14 @@ Array pad(const Context& node) {
     padding.before[axis] = max(before, 0);
     padding.after[axis] = max(after, 0);
     const Dim start = padding.before[axis] - before;
-    crop.ranges[axis] = {start, x.dim(axis) - start - (padding.after[axis] - after)};
+    const Dim size = x.dim(axis) + before + after;
+    crop.ranges[axis] = {start,
+                         crop_first ? size - padding.before[axis] - padding.after[axis] : size};
   }
-  const std::optional<Array> fill = node.optional_scalar("value", 2, x.dtype());
-  return emit(std::move(padding),
-              {emit(std::move(crop), {x}), fill ? *fill : scalar(node.builder(), x.dtype(), 0)});
+  const Array fill =
+      node.optional_scalar("value", 2, x.dtype()).value_or(scalar(node.builder(), x.dtype(), 0));
+  return crop_first ? emit(padding, {emit(crop, {x}), fill})
+                    : emit(crop, {emit(padding, {x, fill})});
 }
 
 TENON_OPERATOR(kOnnx, "Pad", 2, pad);

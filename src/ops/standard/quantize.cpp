@@ -64,6 +64,28 @@ Array dequantize(const Context& node) {
   return map(function, x, scale, zero_point_of(node, x.dtype()));
 }
 
+/// To uint8, over the range of the input and zero.
+Arrays dynamic_quantize(const Context& node) {
+  using Kind = prim::Reduce::Kind;
+  const Array x = node.input(0);
+  const auto extreme = [&](Kind kind) {
+    return reshape(emit(prim::Reduce{kind, {0}}, {reshape(x, {x.size()})}), {});
+  };
+  const Array low = map([](auto least) { return min(least, 0); }, extreme(Kind::min));
+  const auto step_for = [](auto least, auto most) {
+    const Traced range = max(most, 0) - least;
+    return where(range == 0, 1, range / 255);
+  };
+  const Array scale = map(step_for, low, extreme(Kind::max));
+  const Array zero_point =
+      map([](auto least, auto step) { return cast(round(-least / step), DType::u8); }, low, scale);
+  const auto function = [](auto value, auto step, auto zero) {
+    return to_stored(value / step, zero);
+  };
+  return {map(function, x, scale, zero_point), scale, zero_point};
+}
+
+TENON_OPERATOR(kOnnx, "DynamicQuantizeLinear", 11, dynamic_quantize);
 TENON_OPERATOR(kOnnx, "QuantizeLinear", 10, quantize);
 TENON_OPERATOR(kOnnx, "DequantizeLinear", 10, dequantize);
 

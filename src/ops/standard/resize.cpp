@@ -18,8 +18,8 @@ std::vector<double> fixed_reals(const Context& node, std::string_view name, int 
   return *std::move(values);
 }
 
-/// floor(size * scale), with the product rounded to float as in ONNX's shape inference: 10 * 0.7
-/// is 7, though the float nearest to 0.7 lies below it.
+/// floor(size * scale), with the product rounded to float as ONNX Runtime does: 10 * 0.7 is 7,
+/// as the model's author meant, though the float nearest to 0.7 lies below it.
 Dim scaled_size(const Dim& size, float scale) {
   constexpr float kMostScale = 1e6;
   if (!(scale >= 1 / kMostScale && scale <= kMostScale))

@@ -7,13 +7,14 @@ Arrays top_k(const Context& node) {
   const Array x = node.input(0);
   const Dim count =
       node.opset() < 10 ? node.integer("k") : as_scalar(node.input(1), "k").elements().front();
-  return emit_all(prim::TopK{node.axis(x.rank(), -1), count, node.flag("largest", true)}, {x});
+  const int axis = node.axis(x.rank(), -1);
+  const bool largest = node.flag("largest", true);
+  return emit_all(prim::TopK{axis, count, largest}, {x});
 }
 
 Array non_max_suppression(const Context& node) {
   const auto or_zero = [&](std::string_view name, int index, DType dtype) {
-    const std::optional<Array> given = node.optional_scalar(name, index, dtype);
-    return given ? *given : scalar(node.builder(), dtype, 0);
+    return node.optional_scalar(name, index, dtype).value_or(scalar(node.builder(), dtype, 0));
   };
   Arrays inputs{node.input(0), node.input(1), or_zero("max_output_boxes_per_class", 2, DType::i64),
                 or_zero("iou_threshold", 3, DType::f32)};

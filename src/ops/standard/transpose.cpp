@@ -22,6 +22,11 @@ int64_t block_size(const Context& node) {
   return block;
 }
 
+/// Whether the place in a block changes more slowly than the channel along the depth.
+bool blocks_first(const Context& node) {
+  return node.choice<bool>("mode", {{"DCR", true}, {"CRD", false}});
+}
+
 Dim in_blocks(const Dim& size, const Dim& block) {
   Dim count = floor_divide(size, block);
   if (differ(count * block, size)) invalid("the size {} is not a multiple of {}", size, block);
@@ -33,7 +38,7 @@ Array depth_to_space(const Context& node) {
   Array x = node.input(0);
   const Dims from = x.shape();
   const Dim channels = in_blocks(from[1], block * block);
-  if (node.choice<bool>("mode", {{"DCR", true}, {"CRD", false}})) {
+  if (blocks_first(node)) {
     x = transpose(reshape(x, {from[0], block, block, channels, from[2], from[3]}),
                   {0, 3, 4, 1, 5, 2});
   } else {
@@ -49,8 +54,8 @@ Array space_to_depth(const Context& node) {
   const Dim height = in_blocks(from[2], block);
   const Dim width = in_blocks(from[3], block);
   const Array blocks = reshape(node.input(0), {from[0], from[1], height, block, width, block});
-  return reshape(transpose(blocks, {0, 3, 5, 1, 2, 4}),
-                 {from[0], from[1] * block * block, height, width});
+  const Axes order = blocks_first(node) ? Axes{0, 3, 5, 1, 2, 4} : Axes{0, 1, 3, 5, 2, 4};
+  return reshape(transpose(blocks, order), {from[0], from[1] * block * block, height, width});
 }
 
 TENON_OPERATOR(kOnnx, "Transpose", 1, lower_transpose);
