@@ -13,6 +13,9 @@ std::shared_ptr<const PlannedSegment> make_plan(Backend& backend, const Graph& g
   auto planned = std::make_shared<PlannedSegment>();
   for (size_t i = 0; i < sizes.size(); ++i) planned->bindings[segment.symbols[i]] = sizes[i];
   const Graph fixed = specialize(graph, segment, planned->bindings);
+  for (const Port& port : fixed.inputs) {
+    planned->input_shapes.push_back(to_shape(fixed.type(port.value).shape));
+  }
   for (const Port& port : fixed.outputs) {
     const Type& type = fixed.type(port.value);
     planned->outputs.push_back({type.dtype, to_shape(type.shape)});

@@ -18,6 +18,7 @@ struct PlannedSegment {
 
   /// Null if the segment only binds symbols.
   std::shared_ptr<const Plan> plan;
+  std::vector<Shape> input_shapes;
   std::vector<Output> outputs;
   /// The values of the segment's own symbols, and of those that follow from them.
   Bindings bindings;

@@ -143,7 +143,15 @@ void Runner::execute(const Segment& segment, const PlannedSegment& planned, cons
   if (!planned.plan) return;
   sources_.clear();
   destinations_.clear();
-  for (const ValueId input : segment.inputs) sources_.push_back(frame.at(input).data());
+  for (size_t i = 0; i < segment.inputs.size(); ++i) {
+    // The plan trusts the symbolic shapes, which rest on what the shape rules had to assume.
+    const Tensor& input = frame.at(segment.inputs[i]);
+    if (input.shape() != planned.input_shapes[i]) {
+      invalid("these inputs give a tensor of shape {} where the model needs {}", input.shape(),
+              planned.input_shapes[i]);
+    }
+    sources_.push_back(input.data());
+  }
   for (const Tensor& output : outputs) destinations_.push_back(output.data());
   planned.plan->run(*workspace_, sources_, destinations_, records_);
 }
