@@ -22,7 +22,7 @@ double cycles_for(const Machine& machine, const View& input) {
 /// and `normalize(call, matrix, frame)` fills some rows of one.
 template <class Normalize>
 Step output_step(const Machine& machine, const View& input, const Planner::Fused& fused,
-                 int64_t matrices, int64_t width, Normalize normalize) {
+                 int64_t matrices, int64_t width, const Normalize& normalize) {
   const int64_t rows = input.size() / width;
   const int64_t rows_per_matrix = rows / matrices;
   const View from = reshaped(input, {rows, width}).value();
