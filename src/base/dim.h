@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/base.h>
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -69,9 +71,6 @@ Dim ceil_divide(const Dim& a, const Dim& b);
 Dim broadcast(const Dim& a, const Dim& b);
 /// True only if provably different.
 bool differ(const Dim& a, const Dim& b);
-inline std::string format_as(const Dim& dim) {
-  return dim.to_string();
-}
 
 using Dims = std::vector<Dim>;
 
@@ -82,3 +81,12 @@ Dims to_dims(const Shape& shape);
 Shape to_shape(const Dims& dims);
 
 }  // namespace tenon
+
+/// Not `format_as`, with which a list of dimensions would print each in quotes.
+template <>
+struct fmt::formatter<tenon::Dim> {
+  constexpr auto parse(format_parse_context& context) { return context.begin(); }
+  auto format(const tenon::Dim& dim, auto& context) const {
+    return fmt::format_to(context.out(), "{}", dim.to_string());
+  }
+};

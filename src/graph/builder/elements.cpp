@@ -10,7 +10,7 @@
 namespace tenon::building {
 namespace {
 
-// Twice the rank of any tensor in practice, with room to spare: a list of pads is the longest.
+// The longest list of sizes is one of pads, with two for each axis.
 constexpr int64_t kMostFollowed = 64;
 
 /// A tensor that holds first, first + 1, and so on. Running a primitive on such positions shows
