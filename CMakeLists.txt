@@ -39,12 +39,13 @@ list(JOIN unused_targets "|" unused_targets)
 target_compile_definitions(tenon_settings INTERFACE "HWY_DISABLED_TARGETS=(${unused_targets})")
 
 # One object library per folder of src/. Each may include only those before it.
-set(TENON_LAYERS base expr graph ops onnx passes cpu engine)
+set(TENON_LAYERS base expr graph plugin ops onnx passes cpu engine)
 foreach(layer IN LISTS TENON_LAYERS)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
   add_library(tenon_${layer} OBJECT ${sources})
   target_link_libraries(tenon_${layer} PUBLIC tenon_settings)
 endforeach()
+target_link_libraries(tenon_plugin PUBLIC ${CMAKE_DL_LIBS})
 target_link_libraries(tenon_onnx PUBLIC ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 
 add_library(tenon SHARED)

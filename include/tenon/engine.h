@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "tenon/op/module.h"
 #include "tenon/tensor.h"
 
 namespace tenon {
@@ -21,6 +22,11 @@ struct Options {
   /// How many plans the engine keeps. Each set of input shapes needs one, and one more for each
   /// place where the model's shapes or path depend on data.
   size_t max_plans = 256;
+  /// Shared libraries of operators to open for this engine. Nothing else is ever opened.
+  std::vector<std::filesystem::path> plugins;
+  /// More operators: by default, those that the macros define in the caller's own executable or
+  /// shared library.
+  std::vector<op::Definition> operators = op::defined_here();
 };
 
 /// A fixed size, or the symbol or expression that gives it, such as "batch".

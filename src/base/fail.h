@@ -26,6 +26,8 @@ decltype(auto) with_context(const Where& where, const Work& work) {
     invalid("{}: {}", where(), error.what());
   } catch (const UnsupportedError& error) {
     unsupported("{}: {}", where(), error.what());
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", where(), error.what()));
   }
 }
 

@@ -13,7 +13,7 @@ constexpr auto kNames = std::to_array<std::string_view>({
     "map",       "conv",    "matmul",    "pool",   "reduce",    "softmax",  "normalize",
     "attention", "reshape", "transpose", "slice",  "broadcast", "annotate", "concat",
     "pad",       "gather",  "scatter",   "resize", "topk",      "nms",      "nonzero",
-    "sizes",     "iota",    "bind",      "if",
+    "sizes",     "iota",    "bind",      "if",     "custom",
 });
 static_assert(kNames.size() == std::variant_size_v<Primitive>);
 
@@ -56,6 +56,8 @@ void for_each_dim(AnyPrimitive& primitive, const Visit& visit) {
     visit(iota->count);
   } else if (auto* branches = std::get_if<prim::If>(&primitive)) {
     for (auto& result : branches->results) visit_all(result.shape);
+  } else if (auto* custom = std::get_if<prim::Custom>(&primitive)) {
+    for (auto& result : custom->results) visit_all(result.shape);
   }
 }
 
@@ -94,8 +96,8 @@ std::vector<int64_t> symbols_used(const Primitive& primitive) {
   if (const auto* branches = std::get_if<prim::If>(&primitive)) {
     collect_free_symbols(*branches->then_branch, ids);
     collect_free_symbols(*branches->else_branch, ids);
-    remove_symbols(ids, branches->symbols);
   }
+  remove_symbols(ids, symbols_bound(primitive));
   return ids;
 }
 
@@ -104,6 +106,7 @@ std::vector<Symbol> symbols_bound(const Primitive& primitive) {
   if (const auto* non_zero = std::get_if<prim::NonZero>(&primitive)) return {non_zero->count};
   if (const auto* bind = std::get_if<prim::Bind>(&primitive)) return bind->symbols;
   if (const auto* branches = std::get_if<prim::If>(&primitive)) return branches->symbols;
+  if (const auto* custom = std::get_if<prim::Custom>(&primitive)) return custom->symbols;
   return {};
 }
 

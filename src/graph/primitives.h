@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -9,6 +11,7 @@
 
 namespace tenon {
 
+class CustomKernel;
 struct Graph;
 
 /// All that a back end has to implement. Axes are never negative. Each comment starts with the
@@ -237,6 +240,35 @@ struct If {
   std::vector<Symbol> symbols;
 };
 
+// Plugins
+
+/// (the operator's inputs, but for the absent ones): a node that a plugin's kernel computes. All
+/// fields but `kernel` are plain data, from which that can be made again.
+struct Custom {
+  using Attribute =
+      std::variant<int64_t, float, std::string, std::vector<int64_t>, std::vector<float>, Tensor>;
+  using Attributes = std::map<std::string, Attribute, std::less<>>;
+  enum class Layout : uint8_t {
+    row_major,
+    channels_last,  // the operator's axis 1 is the last of the value in the graph
+    absent,         // an optional input that is left out
+  };
+
+  std::string domain;
+  std::string name;
+  /// Of the definition, which may be older than the model's opset.
+  int64_t version = 1;
+  Attributes attributes;
+  /// One per input of the operator, and one per output.
+  std::vector<Layout> input_layouts;
+  std::vector<Layout> output_layouts;
+  std::vector<Type> results;
+  /// The dimensions of `results` that a run sizes, which this binds.
+  std::vector<Symbol> symbols;
+  /// The initialised instance; see graph/custom_kernel.h.
+  std::shared_ptr<const CustomKernel> kernel;
+};
+
 }  // namespace prim
 
 using Primitive =
@@ -244,7 +276,7 @@ using Primitive =
                  prim::Normalize, prim::Attention, prim::Reshape, prim::Transpose, prim::Slice,
                  prim::Broadcast, prim::Annotate, prim::Concat, prim::Pad, prim::Gather,
                  prim::Scatter, prim::Resize, prim::TopK, prim::Nms, prim::NonZero, prim::Sizes,
-                 prim::Iota, prim::Bind, prim::If>;
+                 prim::Iota, prim::Bind, prim::If, prim::Custom>;
 
 /// The primitive's name in lower case: "conv", "matmul".
 std::string_view name_of(const Primitive& primitive);

@@ -71,6 +71,9 @@ struct Attributes {
   std::string operator()(const prim::Sizes& sizes) const {
     return fmt::format("{}", fmt::join(sizes.values, ", "));
   }
+  std::string operator()(const prim::Custom& custom) const {
+    return fmt::format("{}::{} version {}", custom.domain, custom.name, custom.version);
+  }
   std::string operator()(const prim::Bind& bind) const {
     return fmt::format("{}", fmt::join(Dims(bind.symbols.begin(), bind.symbols.end()), ", "));
   }

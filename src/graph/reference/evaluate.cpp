@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "graph/custom_kernel.h"
 #include "graph/reference.h"
 #include "graph/reference/primitives.h"
 
@@ -13,6 +14,9 @@ struct Dispatch {
   std::vector<Tensor> operator()(const auto& primitive) const { return {run(primitive, call)}; }
   std::vector<Tensor> operator()(const prim::Bind& /*bind*/) const { fail(); }
   std::vector<Tensor> operator()(const prim::If& /*branches*/) const { fail(); }
+  std::vector<Tensor> operator()(const prim::Custom& custom) const {
+    return custom.kernel->evaluate(custom, call.types, call.inputs);
+  }
 
   [[noreturn]] static void fail() { invalid("bind and if can be evaluated only in a graph"); }
 };

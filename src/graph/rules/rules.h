@@ -34,6 +34,7 @@ Type rule(const prim::Sizes& sizes, Inputs inputs);
 Type rule(const prim::Iota& iota, Inputs inputs);
 std::vector<Type> rule(const prim::Bind& bind, Inputs inputs);
 std::vector<Type> rule(const prim::If& branches, Inputs inputs);
+std::vector<Type> rule(const prim::Custom& custom, Inputs inputs);
 
 // Each check throws `InvalidError`. `what` names the operand, as in "the input".
 

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+
+#include "graph/graph.h"
+#include "plugin/operator_set.h"
+
+namespace tenon::plugin {
+
+/// The private state of a node's kernel. It may be empty.
+std::vector<std::byte> save_state(const prim::Custom& custom);
+
+/// Makes `custom.kernel` again, from the other fields, the node's inputs (their types, and their
+/// elements where they are constants) and what `save_state` gave. Throws `UnsupportedError`,
+/// "needs plugin X version N", unless `operators` has exactly that version.
+void restore(prim::Custom& custom, std::span<const Value* const> inputs,
+             std::span<const std::byte> state, const OperatorSet& operators);
+
+}  // namespace tenon::plugin
