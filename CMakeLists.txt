@@ -39,7 +39,7 @@ list(JOIN unused_targets "|" unused_targets)
 target_compile_definitions(tenon_settings INTERFACE "HWY_DISABLED_TARGETS=(${unused_targets})")
 
 # One object library per folder of src/. Each may include only those before it.
-set(TENON_LAYERS base expr graph plugin ops onnx passes cpu engine)
+set(TENON_LAYERS base expr graph plugin ops onnx passes cpu standalone engine)
 foreach(layer IN LISTS TENON_LAYERS)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
   add_library(tenon_${layer} OBJECT ${sources})

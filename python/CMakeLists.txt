@@ -4,7 +4,8 @@ execute_process(
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS bindings/convert.cpp bindings/module.cpp)
+file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
+nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS ${sources})
 set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _core)
 target_link_libraries(tenon_python PRIVATE Tenon::tenon)
 target_compile_options(tenon_python PRIVATE -Wall -Wextra)

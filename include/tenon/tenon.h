@@ -2,7 +2,8 @@
 
 // All of Tenon's public C++ interface.
 
-#include "tenon/dtype.h"   // IWYU pragma: export
-#include "tenon/engine.h"  // IWYU pragma: export
-#include "tenon/error.h"   // IWYU pragma: export
-#include "tenon/tensor.h"  // IWYU pragma: export
+#include "tenon/dtype.h"    // IWYU pragma: export
+#include "tenon/engine.h"   // IWYU pragma: export
+#include "tenon/error.h"    // IWYU pragma: export
+#include "tenon/kernels.h"  // IWYU pragma: export
+#include "tenon/tensor.h"   // IWYU pragma: export

@@ -69,6 +69,14 @@ std::string from_python(nb::handle text) {
   return {bytes.c_str(), bytes.size()};
 }
 
+DType to_dtype(nb::handle name) {
+  const std::string text = from_python(name);
+  for (uint8_t number = 0; number <= static_cast<uint8_t>(DType::boolean); ++number) {
+    if (name_of(DType{number}) == text) return DType{number};
+  }
+  throw UnsupportedError("Tenon has no type " + text);
+}
+
 Tensors to_tensors(const nb::dict& arrays) {
   Tensors tensors;
   for (const auto& [key, array] : arrays) {

@@ -14,6 +14,9 @@ namespace nb = nanobind;
 nb::str to_python(std::string_view text);
 std::string from_python(nb::handle text);
 
+/// The type that NumPy calls `name`.
+DType to_dtype(nb::handle name);
+
 /// Views of dense, aligned arrays, by name. They last as long as the arrays do.
 Tensors to_tensors(const nb::dict& arrays);
 

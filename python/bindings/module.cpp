@@ -5,15 +5,12 @@
 #include <nanobind/stl/string.h>
 
 #include "convert.h"
+#include "gil.h"
+#include "kernels.h"
+#include "pointwise.h"
 
 namespace tenon::python {
 namespace {
-
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release release;
-  return work();
-}
 
 void set_error(const char* class_name, const Error& error) {
   const nb::object type = nb::module_::import_("tenon._errors").attr(class_name);
@@ -56,8 +53,11 @@ nb::tuple step_to_python(const ProfiledStep& step) {
 }
 
 Engine load_model(const nb::bytes& source, bool is_path, const std::string& device,
-                  const std::string& precision, int threads) {
-  const Options options{.device = device, .precision = precision, .threads = threads};
+                  const std::string& precision, int threads, const nb::list& operators) {
+  Options options{.device = device, .precision = precision, .threads = threads};
+  for (const nb::handle entry : operators) {
+    options.operators.push_back(nb::cast<const PythonOperator&>(entry).definition());
+  }
   const std::string_view text(source.c_str(), source.size());
   return without_gil([&] {
     return is_path ? load(std::filesystem::path(text), options)
@@ -97,6 +97,8 @@ void define(nb::module_& module) {
   nb::set_leak_warnings(false);
   module.attr("version") = TENON_VERSION;
   module.def("load", load_model);
+  define_pointwise(module);
+  define_kernels(module);
 
   nb::class_<Engine>(module, "Engine")
       .def("inputs", [](const Engine& self) { return to_list(self.inputs(), info_to_python); })

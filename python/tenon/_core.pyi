@@ -1,3 +1,4 @@
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
@@ -21,4 +22,78 @@ class Context:
     def run(self, inputs: _Arrays, out: _Arrays, /) -> _Arrays: ...
     def profile(self, inputs: _Arrays, runs: int, /) -> list[_Step]: ...
 
-def load(source: bytes, is_path: bool, device: str, precision: str, threads: int, /) -> Engine: ...
+class Traced:
+    @staticmethod
+    def integer(value: int, /) -> Traced: ...
+    @staticmethod
+    def real(value: float, /) -> Traced: ...
+    @staticmethod
+    def apply(operation: int, operands: list[Traced], /) -> Traced: ...
+    def cast(self, dtype: str, /) -> Traced: ...
+    def dtype(self) -> str: ...
+
+class Operator:
+    def __init__(
+        self,
+        domain: str,
+        name: str,
+        version: int,
+        replaces: bool,
+        function: Callable[[list[Traced], dict[str, Any]], Traced | str],
+        /,
+    ) -> None: ...
+
+class Description:
+    def __init__(
+        self, dtype: str, shape: Sequence[int], strides: Sequence[int], scale: float, zero: int, /
+    ) -> None: ...
+
+class Function:
+    @staticmethod
+    def builtin(number: int, a: float | None, b: float | None, /) -> Function: ...
+    @staticmethod
+    def traced(operator: Operator, /) -> Function: ...
+
+class ResizeOptions:
+    def __init__(
+        self,
+        mode: int,
+        coordinates: int,
+        rounding: int,
+        axes: tuple[int, int],
+        cubic_coefficient: float,
+        antialias: bool,
+        /,
+    ) -> None: ...
+
+class _Kernel:
+    def units(self) -> int: ...
+    def run(
+        self, inputs: list[NDArray[Any]], out: NDArray[Any], window: tuple[int, int] | None, /
+    ) -> None: ...
+
+class Activation(_Kernel):
+    @staticmethod
+    def validate(function: Function, inputs: list[Description], out: Description, /) -> str: ...
+    @staticmethod
+    def configure(
+        function: Function, inputs: list[Description], out: Description, threads: int, /
+    ) -> Activation: ...
+
+class Resize(_Kernel):
+    @staticmethod
+    def validate(x: Description, out: Description, options: ResizeOptions, /) -> str: ...
+    @staticmethod
+    def configure(
+        x: Description, out: Description, options: ResizeOptions, threads: int, /
+    ) -> Resize: ...
+
+def load(
+    source: bytes,
+    is_path: bool,
+    device: str,
+    precision: str,
+    threads: int,
+    operators: list[Operator],
+    /,
+) -> Engine: ...

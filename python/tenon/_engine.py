@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from tenon import _core
 from tenon._arrays import Array, as_buffer, as_input
 from tenon._errors import InvalidError, UnsupportedError
+from tenon._pointwise import Tracing
 
 _Value = TypeVar("_Value")
 _LARGEST_INT = 2**31 - 1
@@ -151,7 +152,9 @@ def load(
     else:
         raise InvalidError(f"a model must be a path or bytes, not {type(model).__name__}")
     count = 0 if threads is None else _count("threads", threads)
-    return Engine(_core.load(source, is_path, str(device), str(precision), count))
+    with Tracing() as tracing:
+        operators = tracing.registered()
+        return Engine(_core.load(source, is_path, str(device), str(precision), count, operators))
 
 
 def _count(name: str, value: object) -> int:

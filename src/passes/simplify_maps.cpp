@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "expr/algebra.h"
 #include "passes/affine.h"
-#include "passes/algebra.h"
 #include "passes/queries.h"
 #include "passes/rewrites.h"
 #include "passes/rule.h"

@@ -23,6 +23,7 @@ void apply(int function, std::span<float> values) {
       case 1: store(exp_non_positive(x), &values[i]); break;
       case 2: store(sigmoid(x), &values[i]); break;
       case 3: store(tanh(x), &values[i]); break;
+      case 4: store(log(x), &values[i]); break;
       default: store(erf(x), &values[i]);
     }
   }
@@ -38,7 +39,7 @@ namespace {
 
 HWY_EXPORT(apply);
 
-enum Function : uint8_t { kExp, kExpNonPositive, kSigmoid, kTanh, kErf };
+enum Function : uint8_t { kExp, kExpNonPositive, kSigmoid, kTanh, kLog, kErf };
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr int kWidestVector = 16;
@@ -88,6 +89,7 @@ TEST(Math, IsAccurate) {
   expect_relative_error(kExpNonPositive, std::exp, -86.9F, 0, 6e-7);
   expect_relative_error(kSigmoid, logistic, -86.9F, kInfinity, 1e-6);
   expect_relative_error(kTanh, std::tanh, -kInfinity, kInfinity, 6e-7);
+  expect_relative_error(kLog, std::log, 1e-45F, 3.4e38F, 4 * kUlp);
   expect_relative_error(kErf, std::erf, -kInfinity, kInfinity, 6e-7);
 }
 
@@ -104,6 +106,17 @@ TEST(Math, IsExactAtZeroAndFarOut) {
       }
       for (const Function function : {kSigmoid, kTanh, kErf}) EXPECT_EQ(at(function, x), 1);
       for (const Function odd : {kTanh, kErf}) EXPECT_EQ(at(odd, -x), -1);
+    }
+  });
+}
+
+TEST(Math, LogKnowsTheEdgesOfItsDomain) {
+  test::for_each_target([] {
+    EXPECT_EQ(at(kLog, 1), 0);
+    EXPECT_EQ(at(kLog, kInfinity), kInfinity);
+    for (const float zero : {0.0F, -0.0F}) EXPECT_EQ(at(kLog, zero), -kInfinity);
+    for (const float x : {-1e-45F, -1.0F, -kInfinity, std::numeric_limits<float>::quiet_NaN()}) {
+      EXPECT_TRUE(std::isnan(at(kLog, x)));
     }
   });
 }

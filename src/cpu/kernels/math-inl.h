@@ -76,6 +76,25 @@ HWY_INLINE Vector exp_non_positive(Vector x) {
   return math::exp(math::reduce<false>(x));
 }
 
+/// Within 4 ULP, for denormal x too.
+HWY_INLINE Vector log(Vector x) {
+  // x = 2^n m, with m between sqrt(1/2) and sqrt(2), and log(m) = 2 atanh((m - 1) / (m + 1)).
+  const hn::RebindToSigned<Floats> integers;
+  const auto is_tiny = hn::Lt(x, splat(0x1p-126F));
+  const auto bits = hn::BitCast(integers, hn::IfThenElse(is_tiny, hn::Mul(x, splat(0x1p23F)), x));
+  const auto exponent =
+      hn::ShiftRight<23>(hn::Sub(bits, hn::BitCast(integers, splat(0.70710677F))));
+  const Vector m = hn::BitCast(kFloats, hn::Sub(bits, hn::ShiftLeft<23>(exponent)));
+  const Vector n =
+      hn::Sub(hn::ConvertTo(kFloats, exponent), hn::IfThenElseZero(is_tiny, splat(23)));
+  const Vector s = hn::Div(hn::Sub(m, splat(1)), hn::Add(m, splat(1)));
+  const Vector series = math::polynomial(hn::Mul(s, s), 2.0F, 0.66666776F, 0.3997754F, 0.2987178F);
+  const Vector value = hn::MulAdd(n, splat(0.6931472F), hn::Mul(s, series));
+  const Vector infinity = hn::Inf(kFloats);
+  const Vector edge = hn::IfThenElse(hn::Eq(x, splat(0)), hn::Neg(infinity), hn::NaN(kFloats));
+  return hn::IfThenElse(hn::Gt(x, splat(0)), hn::IfThenElse(hn::Lt(x, infinity), value, x), edge);
+}
+
 /// The relative error is below 1e-6, for very negative x too.
 HWY_INLINE Vector sigmoid(Vector x) {
   // exp(r) is nearly p(r) / p(-r) for a quadratic p, and that division merges with the one in

@@ -8,7 +8,7 @@ namespace tenon::cpu {
 bool plan_node(Planner& planner, const Node& node, const prim::Map& map) {
   if (plan_layers(planner, node)) return true;
   std::optional<Program> program = assemble(map.expr, static_cast<int>(node.inputs.size()));
-  if (!program) return false;
+  if (!program) return plan_narrow_map(planner, node, map);
 
   Step step{.kernel = "map"};
   const Shape shape = planner.shape(node.outputs[0]);

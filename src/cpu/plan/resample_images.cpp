@@ -57,19 +57,21 @@ std::optional<ElementTables> element_tables(const Resampling& table, int64_t cha
 /// which the output rows are mixed.
 class Resampler {
  public:
-  Resampler(const Machine& machine, ImageResampling images)
+  explicit Resampler(ImageResampling images)
       : images_(std::move(images)),
         batch_axes_(images_.output.rank() - 3),
         height_(images_.output.shape[batch_axes_]),
         width_(images_.output.shape[batch_axes_ + 1]),
         channels_(images_.output.shape.back()),
-        row_floats_(round_up(width_ * channels_, kCacheLine / kFloatBytes)),
-        partition_(machine, images_.output.size() / (height_ * width_ * channels_), height_, 1,
-                   static_cast<double>(images_.output.size()) * (2 + images_.vertical.taps) /
-                       machine.lanes) {
+        row_floats_(padded(width_ * channels_)),
+        read_floats_(images_.read_row ? padded(images_.input.shape[batch_axes_ + 1] * channels_)
+                                      : 0),
+        written_floats_(images_.write_row ? row_floats_ : 0),
+        input_stride_(images_.read_row ? channels_ : images_.input.strides[batch_axes_ + 1]),
+        output_stride_(images_.write_row ? channels_ : images_.output.strides[batch_axes_ + 1]) {
     const View& input = images_.input;
     const Resampling& vertical = images_.vertical;
-    if (channels_ < kernels_.lanes && pixel_stride(input) == channels_) {
+    if (channels_ < kernels_.lanes && input_stride_ == channels_) {
       elements_ = element_tables(images_.horizontal, channels_,
                                  input.shape[batch_axes_ + 1] * channels_, kernels_.lanes);
     }
@@ -84,27 +86,33 @@ class Resampler {
     }
   }
 
-  int64_t tasks() const { return partition_.tasks(); }
+  int64_t rows() const { return images_.output.size() / (width_ * channels_); }
+  double cycles() const {
+    return static_cast<double>(images_.output.size()) * (2 + images_.vertical.taps) /
+           kernels_.lanes;
+  }
   int64_t scratch_bytes() const {
-    return slots_ * row_floats_ * kFloatBytes +
+    return (read_floats_ + written_floats_ + slots_ * row_floats_) * kFloatBytes +
            (slots_ + images_.vertical.taps) * static_cast<int64_t>(sizeof(float*));
   }
 
-  void operator()(int64_t task, const Frame& frame) const {
-    auto* rows = reinterpret_cast<float*>(frame.scratch);
-    auto* held = reinterpret_cast<int64_t*>(rows + slots_ * row_floats_);
-    const Ring ring{rows, held, reinterpret_cast<const float**>(held + slots_)};
-    partition_.for_each(task, [&](int64_t image, Interval part) {
+  void operator()(Interval rows, const Frame& frame) const {
+    auto* read = reinterpret_cast<float*>(frame.scratch);
+    float* written = read + read_floats_;
+    float* slots = written + written_floats_;
+    auto* held = reinterpret_cast<int64_t*>(slots + slots_ * row_floats_);
+    const Ring ring{slots, held, reinterpret_cast<const float**>(held + slots_), read};
+    for (int64_t image = rows.begin / height_; image * height_ < rows.end; ++image) {
       std::fill_n(ring.held, slots_, -1);
-      const float* input =
-          frame.at<const float>(images_.input) + offset_of(images_.input, batch_axes_, image);
-      float* output =
-          frame.at<float>(images_.output) + offset_of(images_.output, batch_axes_, image);
-      for (int64_t y = part.begin; y < part.end; ++y) {
+      const Rows input = rows_of(images_.input, image, frame);
+      const Rows output = rows_of(images_.output, image, frame);
+      const int64_t end = std::min(height_, rows.end - image * height_);
+      for (int64_t y = std::max<int64_t>(0, rows.begin - image * height_); y < end; ++y) {
         gather_rows(input, y, ring);
-        write_row(ring.taps, image, y, output + y * images_.output.strides[batch_axes_], frame);
+        write_row(ring.taps, image, y, images_.write_row ? written : output.at(y), frame);
+        if (images_.write_row) images_.write_row(written, output.at(y));
       }
-    });
+    }
     if (stream_) kernels_.finish_streams();
   }
 
@@ -115,9 +123,25 @@ class Resampler {
     int64_t* held;
     /// The rows that the current output row is made of.
     const float** taps;
+    /// Where `read_row` puts a row.
+    float* read;
   };
 
-  int64_t pixel_stride(const View& view) const { return view.strides[batch_axes_ + 1]; }
+  /// Those of one image. Rows that need conversion are not really floats.
+  struct Rows {
+    std::byte* first;
+    int64_t stride_bytes;
+
+    float* at(int64_t y) const { return reinterpret_cast<float*>(first + y * stride_bytes); }
+  };
+
+  static int64_t padded(int64_t floats) { return round_up(floats, kCacheLine / kFloatBytes); }
+
+  Rows rows_of(const View& view, int64_t image, const Frame& frame) const {
+    const auto bytes = static_cast<int64_t>(size_of(view.dtype));
+    return {frame.at<std::byte>(view) + offset_of(view, batch_axes_, image) * bytes,
+            view.strides[batch_axes_] * bytes};
+  }
 
   std::span<const int32_t> vertical_indices(int64_t y) const {
     const Resampling& table = images_.vertical;
@@ -128,7 +152,7 @@ class Resampler {
     const Resampling& table = images_.horizontal;
     const int64_t entry = pixels.begin * table.taps;
     kernels_.mix_pixels({pixels.size(), channels_, table.taps, &table.indices[entry],
-                         &table.weights[entry], row, pixel_stride(images_.input), out, out_stride});
+                         &table.weights[entry], row, input_stride_, out, out_stride});
   }
 
   void resample_row(const float* row, float* out) const {
@@ -139,17 +163,22 @@ class Resampler {
   }
 
   /// Sets `ring.taps`. Without slots, that is the input row itself.
-  void gather_rows(const float* input, int64_t y, const Ring& ring) const {
+  void gather_rows(const Rows& input, int64_t y, const Ring& ring) const {
+    const auto read = [&](int64_t index) -> const float* {
+      if (!images_.read_row) return input.at(index);
+      images_.read_row(input.at(index), ring.read);
+      return ring.read;
+    };
     const float** tap = ring.taps;
     for (const int32_t index : vertical_indices(y)) {
-      const float* row = input + index * images_.input.strides[batch_axes_];
-      if (slots_ > 0) {
-        const int64_t slot = index % slots_;
-        float* resampled = ring.rows + slot * row_floats_;
-        if (std::exchange(ring.held[slot], index) != index) resample_row(row, resampled);
-        row = resampled;
+      if (slots_ == 0) {
+        *tap++ = read(index);
+        continue;
       }
-      *tap++ = row;
+      const int64_t slot = index % slots_;
+      float* resampled = ring.rows + slot * row_floats_;
+      if (std::exchange(ring.held[slot], index) != index) resample_row(read(index), resampled);
+      *tap++ = resampled;
     }
   }
 
@@ -158,7 +187,7 @@ class Resampler {
     const std::vector<bool>& columns = images_.horizontal.outside;
     const bool whole_row = !rows.empty() && rows[y];
     if (!whole_row && columns.empty()) return;
-    for (int64_t x = pixels.begin; x < pixels.end; ++x, out += pixel_stride(images_.output)) {
+    for (int64_t x = pixels.begin; x < pixels.end; ++x, out += output_stride_) {
       if (whole_row || columns[x]) std::fill_n(out, channels_, images_.extrapolation);
     }
   }
@@ -167,7 +196,7 @@ class Resampler {
                  const Frame& frame) const {
     const Resampling& vertical = images_.vertical;
     const Epilogue& epilogue = images_.epilogue;
-    const int64_t stride = pixel_stride(images_.output);
+    const int64_t stride = output_stride_;
     const int64_t row = image * height_ + y;
     const int64_t block = epilogue.empty() ? width_ : divide_up(kBlockFloats, channels_);
     for_each_block({0, width_}, block, [&](Interval pixels) {
@@ -196,22 +225,35 @@ class Resampler {
   int64_t width_;
   int64_t channels_;
   int64_t row_floats_;
-  Partition partition_;
+  int64_t read_floats_;
+  int64_t written_floats_;
+  /// Between pixels, as the kernels see them.
+  int64_t input_stride_;
+  int64_t output_stride_;
   std::optional<ElementTables> elements_;
   int64_t slots_ = 0;
-  bool stream_ = images_.output.bytes() >= kStreamingBytes && images_.epilogue.empty();
+  bool stream_ =
+      images_.output.bytes() >= kStreamingBytes && images_.epilogue.empty() && !images_.write_row;
 };
 
 }  // namespace
+
+RowResampler row_resampler(ImageResampling images) {
+  Resampler resampler(std::move(images));
+  return {resampler.rows(), resampler.cycles(), resampler.scratch_bytes(), std::move(resampler)};
+}
 
 Step resampling_step(const Machine& machine, ImageResampling images) {
   Step step{.kernel = "resize", .reads = {images.input}, .writes = {images.output}};
   const std::vector<View>& others = images.epilogue.reads();
   step.reads.insert(step.reads.end(), others.begin(), others.end());
-  Resampler resampler(machine, std::move(images));
-  step.tasks = resampler.tasks();
-  step.scratch_bytes = resampler.scratch_bytes();
-  step.run = std::move(resampler);
+  RowResampler resampler = row_resampler(std::move(images));
+  step.tasks = machine.tasks_for(resampler.rows, resampler.cycles);
+  step.scratch_bytes = resampler.scratch_bytes;
+  step.run = [resampler = std::move(resampler), tasks = step.tasks](int64_t task,
+                                                                    const Frame& frame) {
+    resampler.run(part_of(resampler.rows, tasks, task), frame);
+  };
   return step;
 }
 

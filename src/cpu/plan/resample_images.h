@@ -6,6 +6,9 @@
 
 namespace tenon::cpu {
 
+/// Converts one row of pixels to or from dense float32.
+using RowCopy = std::function<void(const void* from, void* to)>;
+
 /// A resize of images [batch..., height, width, channels] whose channels are contiguous. The other
 /// strides are free.
 struct ImageResampling {
@@ -17,7 +20,20 @@ struct ImageResampling {
   Epilogue epilogue;
   /// True if the epilogue's columns are the images' width, and there is one channel.
   bool planar = false;
+  /// With these, that side may have any type and strides. They rule out an epilogue.
+  RowCopy read_row;
+  RowCopy write_row;
 };
+
+/// Computes any of the output's rows, counted through all images.
+struct RowResampler {
+  int64_t rows = 0;
+  double cycles = 0;
+  int64_t scratch_bytes = 0;
+  std::function<void(Interval rows, const Frame& frame)> run;
+};
+
+RowResampler row_resampler(ImageResampling images);
 
 Step resampling_step(const Machine& machine, ImageResampling images);
 

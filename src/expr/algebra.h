@@ -4,15 +4,15 @@
 
 #include "expr/expr.h"
 
-namespace tenon::passes {
+namespace tenon::expr {
 
 /// Marks the instructions whose last bit matters: those that lead to a rounding, a cast or a
 /// comparison, or to the edge of a function's domain, as in log(1 - x + 1e-12).
-std::vector<bool> find_exact(const expr::Expr& expr, bool result_is_exact);
+std::vector<bool> find_exact(const Expr& expr, bool result_is_exact);
 
 /// An expression that is equal but for float32 rounding, and cheaper: constant steps collapse into
 /// one multiply-add, no constant is a divisor, and small powers are products. Exact instructions
 /// stay as they are.
-expr::Expr simplify(const expr::Expr& expr, const std::vector<bool>& exact);
+Expr simplify(const Expr& expr, const std::vector<bool>& exact);
 
-}  // namespace tenon::passes
+}  // namespace tenon::expr

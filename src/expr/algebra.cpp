@@ -1,16 +1,12 @@
-#include "passes/algebra.h"
+#include "expr/algebra.h"
 
 #include <optional>
 
+#include "expr/affine.h"
 #include "expr/trace.h"
-#include "passes/affine.h"
 
-namespace tenon::passes {
+namespace tenon::expr {
 namespace {
-
-using expr::Instruction;
-using expr::Op;
-using expr::Traced;
 
 bool needs_exact_operand(Op op, int index) {
   switch (op) {
@@ -40,7 +36,7 @@ Traced apply(const Affine& affine, Traced x) {
 /// the constant steps that it meets, and is applied where it can go no further.
 class Simplifier {
  public:
-  Simplifier(const expr::Expr& expr, const std::vector<bool>& exact)
+  Simplifier(const Expr& expr, const std::vector<bool>& exact)
       : code_(expr.code), exact_(exact), readers_(code_.size()), built_(code_.size()) {
     for (const Instruction& instruction : code_) {
       for (const int operand : instruction.operands) {
@@ -128,7 +124,7 @@ class Simplifier {
     switch (instruction.op) {
       case Op::input:
         return Traced::input(static_cast<int>(instruction.integer), instruction.dtype);
-      case Op::constant: return expr::call({{instruction}}, {});
+      case Op::constant: return call({{instruction}}, {});
       case Op::cast: return cast(value(first), instruction.dtype);
       case Op::pow:
         if (instruction.dtype != DType::f32 || !is_constant(second)) break;
@@ -164,7 +160,7 @@ class Simplifier {
 
 }  // namespace
 
-std::vector<bool> find_exact(const expr::Expr& expr, bool result_is_exact) {
+std::vector<bool> find_exact(const Expr& expr, bool result_is_exact) {
   std::vector<bool> exact(expr.code.size());
   exact.back() = result_is_exact;
   for (size_t position = expr.code.size(); position-- > 0;) {
@@ -178,8 +174,8 @@ std::vector<bool> find_exact(const expr::Expr& expr, bool result_is_exact) {
   return exact;
 }
 
-expr::Expr simplify(const expr::Expr& expr, const std::vector<bool>& exact) {
-  return expr::finish(Simplifier(expr, exact).value(static_cast<int>(expr.code.size()) - 1));
+Expr simplify(const Expr& expr, const std::vector<bool>& exact) {
+  return finish(Simplifier(expr, exact).value(static_cast<int>(expr.code.size()) - 1));
 }
 
-}  // namespace tenon::passes
+}  // namespace tenon::expr

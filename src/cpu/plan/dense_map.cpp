@@ -1,0 +1,107 @@
+#include "cpu/plan/dense_map.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/memory.h"
+#include "cpu/plan/assembler.h"
+#include "cpu/plan/machine.h"
+#include "expr/evaluate.h"
+
+namespace tenon::cpu {
+namespace {
+
+/// The floats of a few operands fit in any L1 cache.
+constexpr int64_t kBlock = 1024;
+
+bool is_encoded(Encoding encoding) {
+  return encoding.dtype != DType::f32;
+}
+
+class EncodedProgram {
+ public:
+  EncodedProgram(Program program, std::vector<Encoding> inputs, Encoding output)
+      : program_(std::move(program)),
+        inputs_(std::move(inputs)),
+        output_(output),
+        encoded_(is_encoded(output) || std::ranges::any_of(inputs_, is_encoded)) {}
+
+  void operator()(const void* const* inputs, void* out, int64_t count) const {
+    alignas(kCacheLine) float values[kMaxInputs][kBlock];
+    std::array<Operand, kMaxInputs> operands;
+    const int64_t block = encoded_ ? kBlock : count;
+    for (int64_t first = 0; first < count; first += block) {
+      const int64_t size = std::min(block, count - first);
+      for (size_t i = 0; i < inputs_.size(); ++i) {
+        const Encoding input = inputs_[i];
+        const void* from = static_cast<const std::byte*>(inputs[i]) + first * size_of(input.dtype);
+        if (is_encoded(input)) kernels_.decode(input, from, values[i], size);
+        operands[i] = {is_encoded(input) ? values[i] : static_cast<const float*>(from), size, 1};
+      }
+      void* to = static_cast<std::byte*>(out) + first * size_of(output_.dtype);
+      float* results = is_encoded(output_) ? values[0] : static_cast<float*>(to);
+      machine_({program_.commands, {operands.data(), inputs_.size()}, 1, size, results, size});
+      if (is_encoded(output_)) kernels_.encode(output_, results, to, size);
+    }
+  }
+
+ private:
+  Program program_;
+  std::vector<Encoding> inputs_;
+  Encoding output_;
+  bool encoded_;
+  ProgramKernel machine_ = program_kernel();
+  ElementKernels kernels_ = element_kernels();
+};
+
+}  // namespace
+
+Tensor every_value(DType dtype) {
+  Tensor values(dtype, {int64_t{1} << 8 * size_of(dtype)});
+  if (size_of(dtype) == 1) {
+    std::iota(static_cast<uint8_t*>(values.data()),
+              static_cast<uint8_t*>(values.data()) + values.size(), 0);
+  } else {
+    std::iota(static_cast<uint16_t*>(values.data()),
+              static_cast<uint16_t*>(values.data()) + values.size(), 0);
+  }
+  return values;
+}
+
+Tensor tabulate(const expr::Expr& expr, DType input) {
+  const Tensor values = every_value(input);
+  const void* data = values.data();
+  Tensor table(expr.dtype(), values.shape());
+  expr::Evaluator(expr).run({&data, 1}, table.data(), table.size());
+  return table;
+}
+
+DenseMap map_by_table(Tensor table) {
+  const int64_t index_bytes = table.size() == 256 ? 1 : 2;
+  const auto entry_bytes = static_cast<int64_t>(size_of(table.dtype()));
+  return {[=, table = std::move(table), look_up = element_kernels().look_up](
+              const void* const* inputs, void* out, int64_t count) {
+            look_up({index_bytes, entry_bytes, table.data(), inputs[0], out, count});
+          },
+          index_bytes + entry_bytes == 2 ? 0.3 : 1.0};
+}
+
+std::optional<DenseMap> map_by_machine(const expr::Expr& expr, std::vector<Encoding> inputs,
+                                       Encoding output) {
+  std::optional<Program> program = assemble(expr, static_cast<int>(inputs.size()));
+  if (!program) return std::nullopt;
+  const auto passes = std::ranges::count_if(inputs, is_encoded) + (is_encoded(output) ? 1 : 0);
+  const double cycles =
+      (program->cycles() + static_cast<double>(passes)) / Machine::detect(1).lanes;
+  return DenseMap{EncodedProgram(std::move(*program), std::move(inputs), output), cycles};
+}
+
+DenseMap map_by_evaluator(expr::Expr expr, size_t inputs) {
+  const double cycles = 4 * static_cast<double>(expr.code.size());
+  return {[expr = std::move(expr), inputs](const void* const* from, void* out, int64_t count) {
+            expr::Evaluator(expr, count).run({from, inputs}, out, count);
+          },
+          cycles};
+}
+
+}  // namespace tenon::cpu

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "cpu/kernels/elements.h"
+#include "expr/expr.h"
+#include "tenon/tensor.h"
+
+namespace tenon::cpu {
+
+/// A pointwise function on dense arrays of any types. Any thread may run it.
+struct DenseMap {
+  /// `out` may be an input whose elements have its size.
+  std::function<void(const void* const* inputs, void* out, int64_t count)> run;
+  /// Roughly what it costs per element.
+  double cycles = 0;
+};
+
+/// Every value of an 8- or 16-bit type, in the order of their bits.
+Tensor every_value(DType dtype);
+
+/// `expr` on `every_value` of its one input, in plain C++.
+Tensor tabulate(const expr::Expr& expr, DType input);
+
+/// Looks one input up in a table that has an entry for each of its values.
+DenseMap map_by_table(Tensor table);
+
+/// Decodes the inputs a block at a time, runs a float32 expression on the accumulator machine and
+/// encodes the result. There is none if the machine cannot run the expression.
+std::optional<DenseMap> map_by_machine(const expr::Expr& expr, std::vector<Encoding> inputs,
+                                       Encoding output);
+
+/// Runs any expression, slowly. It allocates.
+DenseMap map_by_evaluator(expr::Expr expr, size_t inputs);
+
+}  // namespace tenon::cpu

@@ -1,0 +1,111 @@
+#include "standalone/stored_function.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "expr/algebra.h"
+#include "plugin/trace.h"
+
+namespace tenon::kernels {
+namespace {
+
+using expr::Traced;
+
+expr::Expr trace(const Function& function, size_t count, DType precision) {
+  if (!function.definition) invalid("the function is null");
+  plugin::Attributes attributes;
+  for (const auto& entry : function.attributes) {
+    std::visit([&](const auto& value) { attributes.emplace(entry.first, value); }, entry.second);
+  }
+  std::vector<Traced> inputs;
+  inputs.reserve(count);
+  for (size_t i = 0; i < count; ++i)
+    inputs.push_back(Traced::input(static_cast<int>(i), precision));
+  return finish(cast(plugin::trace(*function.definition, inputs, attributes), precision));
+}
+
+bool can_be_tabulated(const std::vector<Description>& inputs) {
+  return inputs.size() == 1 && size_of(inputs[0].dtype) <= 2;
+}
+
+/// The place of a 16-bit element among its type's values. All NaNs have one, far from the others.
+int32_t rank_of(uint16_t bits, DType dtype) {
+  if (!is_float(dtype)) return dtype == DType::i16 ? static_cast<int16_t>(bits) : bits;
+  const int32_t magnitude = bits & 0x7FFF;
+  const int32_t infinity = dtype == DType::f16 ? 0x7C00 : 0x7F80;
+  if (magnitude > infinity) return 0x10000;
+  return magnitude == bits ? magnitude : -magnitude;
+}
+
+/// Tries the map on every value of a 16-bit input.
+bool is_within_one_step(const cpu::DenseMap& map, DType input, const Tensor& table) {
+  const Tensor values = cpu::every_value(input);
+  const void* data = values.data();
+  std::vector<uint16_t> results(table.size());
+  map.run(&data, results.data(), table.size());
+  const std::span exact(static_cast<const uint16_t*>(table.data()), results.size());
+  return std::ranges::equal(results, exact, [dtype = table.dtype()](uint16_t a, uint16_t b) {
+    return std::abs(rank_of(a, dtype) - rank_of(b, dtype)) <= 1;
+  });
+}
+
+}  // namespace
+
+StoredFunction::StoredFunction(const Function& function, std::vector<Description> inputs,
+                               Description output)
+    : inputs_(std::move(inputs)),
+      output_(std::move(output)),
+      in_float32_(trace(function, inputs_.size(), DType::f32)) {
+  if (!can_be_tabulated(inputs_)) return;
+  try {
+    in_float64_ = trace(function, inputs_.size(), DType::f64);
+  } catch (const Error&) {
+    in_float64_.reset();
+  }
+}
+
+cpu::DenseMap StoredFunction::prepare() const {
+  if (!can_be_tabulated(inputs_)) return in_float32();
+  const DType input = inputs_[0].dtype;
+  const Tensor table = cpu::tabulate(
+      in_float64_ ? whole(*in_float64_, DType::f64) : whole(in_float32_, DType::f32), input);
+  cpu::DenseMap look_up = cpu::map_by_table(table);
+  if (size_of(input) != 2 || size_of(output_.dtype) != 2) return look_up;
+  cpu::DenseMap computed = in_float32();
+  const bool is_better =
+      computed.cycles < look_up.cycles && is_within_one_step(computed, input, table);
+  return is_better ? std::move(computed) : std::move(look_up);
+}
+
+cpu::DenseMap StoredFunction::in_float32() const {
+  if (std::optional<cpu::DenseMap> map = by_machine()) return *std::move(map);
+  return cpu::map_by_evaluator(whole(in_float32_, DType::f32), inputs_.size());
+}
+
+expr::Expr StoredFunction::whole(const expr::Expr& real, DType precision) const {
+  std::vector<Traced> values;
+  values.reserve(inputs_.size());
+  for (const Description& input : inputs_) {
+    const Traced stored = Traced::input(static_cast<int>(values.size()), input.dtype);
+    values.push_back((cast(stored, precision) - input.zero_point) * input.scale);
+  }
+  const Traced result = call(real, values);
+  if (is_float(output_.dtype)) return finish(cast(result, output_.dtype));
+  // NOLINTNEXTLINE(misc-redundant-expression): NaN becomes the zero point.
+  const Traced steps = where(result == result, round(result / output_.scale), 0);
+  return finish(cast(steps + output_.zero_point, output_.dtype));
+}
+
+std::optional<cpu::DenseMap> StoredFunction::by_machine() const {
+  std::vector<Traced> values;
+  std::vector<cpu::Encoding> encodings;
+  for (const Description& input : inputs_) {
+    values.push_back(Traced::input(static_cast<int>(values.size()), DType::f32) * input.scale);
+    encodings.push_back({input.dtype, input.zero_point});
+  }
+  const expr::Expr scaled = finish(call(in_float32_, values) / output_.scale);
+  return cpu::map_by_machine(simplify(scaled, find_exact(scaled, /*result_is_exact=*/false)),
+                             std::move(encodings), {output_.dtype, output_.zero_point});
+}
+
+}  // namespace tenon::kernels

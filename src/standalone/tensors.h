@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string_view>
+
+#include "cpu/plan/view.h"
+#include "tenon/kernels.h"
+
+/// Checks on the caller's tensors. `role` names one in errors.
+namespace tenon::kernels {
+
+/// The description with its strides filled in. Throws if it is wrong.
+Description checked_input(Description tensor, std::string_view role);
+/// It also throws if two elements could share an address.
+Description checked_output(Description tensor);
+
+// The rest take checked descriptions.
+
+cpu::View view_of(const Description& tensor, cpu::BufferId buffer = 0);
+
+/// Throws unless a tensor with any elements could start there.
+void check_address(const Description& tensor, const void* address, std::string_view role);
+
+/// False if the two certainly have no byte in common. It sees through tensors that interleave as
+/// slices of one array do, such as two ranges of channels.
+bool may_overlap(const Description& first, const void* first_address, const Description& second,
+                 const void* second_address);
+
+}  // namespace tenon::kernels

@@ -1,0 +1,90 @@
+#include "base/shape.h"
+#include "cpu/harness.h"
+#include "graph/resample.h"
+#include "standalone/scattered.h"
+
+namespace tenon::test {
+namespace {
+
+using kernels::Description;
+using kernels::Resize;
+using kernels::ResizeOptions;
+
+std::vector<double> resampled(const std::vector<double>& values, Shape& shape, int axis,
+                              const Resampling& table) {
+  const int64_t inner = dense_strides(shape)[axis];
+  const int64_t block = inner * shape[axis];
+  shape[axis] = std::ssize(table.indices) / table.taps;
+  std::vector<double> results(element_count(shape));
+  for (int64_t i = 0; i < std::ssize(results); ++i) {
+    const int64_t first = i / inner % shape[axis] * table.taps;
+    for (int64_t tap = first; tap < first + table.taps; ++tap) {
+      results[i] +=
+          table.weights[tap] *
+          values[i / inner / shape[axis] * block + table.indices[tap] * inner + i % inner];
+    }
+  }
+  return results;
+}
+
+TEST(Resize, AnyAxesStridesTypesAndWindows) {
+  for_each_target([] {
+    for (int seed = 0; seed < 200; ++seed) {
+      SCOPED_TRACE(seed);
+      Random random(seed);
+      Shape shape(random.integer(2, 4));
+      for (int64_t& size : shape) size = random.pick<int64_t>({1, 2, 3, 9});
+      const auto rank = static_cast<int>(shape.size());
+      const auto first = static_cast<int>(random.integer(0, rank - 1));
+      const auto second = static_cast<int>(first + random.integer(1, rank - 1)) % rank;
+      Shape resized = shape;
+      for (const int axis : {first, second}) {
+        shape[axis] = random.integer(1, 24);
+        resized[axis] = random.integer(1, 24);
+      }
+      const auto mode = static_cast<uint8_t>(random.integer(0, 2));
+      const bool aligned = random.chance();
+      const ResizeOptions options{.mode = ResizeOptions::Mode{mode},
+                                  .coordinates = aligned ? ResizeOptions::Coordinates::align_corners
+                                                         : ResizeOptions::Coordinates::half_pixel,
+                                  .axes = {first, second - rank}};
+
+      Scattered input(random, shape, random_type(random), random.chance());
+      Scattered output(random, resized, random_type(random), random.chance());
+      Scattered pieces = output;
+      const auto kernel = Resize::configure(input.description(), output.description(), options, 3);
+      kernel.run(input.data(), output.data());
+
+      std::vector<double> expected = input.values();
+      for (const int axis : {first, second}) {
+        const prim::Resize resize{.axes = {prim::Resize::Axis{resized[axis]}},
+                                  .mode = prim::Resize::Mode{mode},
+                                  .coordinates = aligned ? prim::Resize::Coordinates::align_corners
+                                                         : prim::Resize::Coordinates::half_pixel};
+        expected = resampled(expected, shape, axis, resampling(resize, 0, shape[axis]));
+      }
+      ASSERT_TRUE(output.holds(expected));
+
+      for (const int part : {2, 0, 1}) {
+        kernel.run(input.data(), pieces.data(), kernel.window().part(part, 3));
+      }
+      ASSERT_EQ(pieces.memory(), output.memory());
+    }
+  });
+}
+
+TEST(Resize, SaysWhatIsWrong) {
+  const Description image{.shape = {3, 4, 4}};
+  EXPECT_TRUE(Resize::validate(image, {.shape = {3, 9, 0}}));
+  EXPECT_FALSE(Resize::validate(image, {.shape = {2, 8, 8}}));
+  EXPECT_FALSE(Resize::validate(image, {.shape = {8, 8}}));
+  EXPECT_FALSE(Resize::validate({.shape = {3, 0, 4}}, image));
+  EXPECT_FALSE(Resize::validate({.shape = {4}}, {.shape = {8}}));
+  EXPECT_FALSE(Resize::validate(image, image, {.axes = {2, -1}}));
+  std::vector<float> memory(96);
+  EXPECT_THROW(Resize::configure(image, image).run(memory.data(), memory.data()), InvalidError);
+  EXPECT_NO_THROW(Resize::configure(image, {.shape = {3, 9, 0}}).run(memory.data(), nullptr));
+}
+
+}  // namespace
+}  // namespace tenon::test
