@@ -188,11 +188,21 @@ class Layouts {
             std::ranges::is_sorted(x.order)};
   }
 
-  /// An output has to be restored in the end. A `Resize` mostly makes more to copy, and a `Concat`
-  /// lets its operands be restored straight into their places.
-  bool is_better_restored_first(const Node& node) const {
-    return (node.as<prim::Resize>() != nullptr || node.as<prim::Concat>() != nullptr) &&
-           uses_.readers(node.outputs[0]).empty();
+  bool is_better_restored_first(const Node& node) {
+    const std::vector<int>& readers = uses_.readers(node.outputs[0]);
+    // An output has to be restored in the end. A `Resize` mostly makes more to copy, and a `Concat`
+    // lets its operands be restored straight into their places.
+    if (node.as<prim::Resize>() != nullptr || node.as<prim::Concat>() != nullptr) {
+      return readers.empty();
+    }
+    // Arithmetic on slices of two or three channels, such as the corners of boxes, would leave most
+    // of each vector idle.
+    const Order& order = stored(node.inputs[0]).order;
+    if (node.as<prim::Slice>() == nullptr || order.empty()) return false;
+    const Dim& width = graph_.type(node.outputs[0]).shape[order.back()];
+    return (width == 2 || width == 3) && std::ranges::all_of(readers, [&](int reader) {
+             return graph_.nodes[reader].as<prim::Map>() != nullptr;
+           });
   }
 
   const Graph& graph_;

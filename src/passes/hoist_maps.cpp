@@ -7,36 +7,49 @@
 namespace tenon::passes {
 namespace {
 
-/// From the `Map` back to the node that it can fuse with.
-using Views = std::vector<const Node*>;
+/// Nodes that only move elements, and the values that they start from.
+struct Moves {
+  /// Each stands before the producers of its inputs.
+  std::vector<const Node*> nodes;
+  std::vector<ValueId> sources;
+};
 
-const Node* view_behind(const Graph& graph, const Uses& uses, ValueId value) {
-  const Node* reshape = feeder<prim::Reshape>(graph, uses, value);
-  return reshape != nullptr ? reshape : feeder<prim::Transpose>(graph, uses, value);
+bool moves_every_element(const Node& node) {
+  return node.as<prim::Reshape>() != nullptr || node.as<prim::Transpose>() != nullptr ||
+         node.as<prim::Concat>() != nullptr;
 }
 
-std::optional<Views> find(const Graph& graph, const Uses& uses, const Node& node) {
-  if (node.as<prim::Map>() == nullptr || node.inputs.size() != 1) return std::nullopt;
-  ValueId source = node.inputs[0];
-  Views views;
-  while (const Node* view = view_behind(graph, uses, source)) {
-    views.push_back(view);
-    source = view->inputs[0];
+std::optional<Moves> find(const Graph& graph, const Uses& uses, const Node& map) {
+  if (map.as<prim::Map>() == nullptr || map.inputs.size() != 1) return std::nullopt;
+  Moves moves;
+  std::vector<ValueId> pending = map.inputs;
+  while (!pending.empty()) {
+    const ValueId value = pending.back();
+    pending.pop_back();
+    const Node* producer = graph.producer(value);
+    if (producer == nullptr || !uses.sole_reader(value)) return std::nullopt;
+    if (moves_every_element(*producer)) {
+      moves.nodes.push_back(producer);
+      for (const ValueId input : producer->inputs) {
+        if (std::ranges::count(pending, input) == 0) pending.push_back(input);
+      }
+    } else if (takes_epilogue(*producer) || producer->as<prim::Map>() != nullptr) {
+      moves.sources.push_back(value);
+    } else {
+      return std::nullopt;
+    }
   }
-  const Node* producer = graph.producer(source);
-  if (views.empty() || producer == nullptr || !uses.sole_reader(source)) return std::nullopt;
-  if (!takes_epilogue(*producer) && producer->as<prim::Map>() == nullptr) return std::nullopt;
-  return views;
+  if (moves.nodes.empty()) return std::nullopt;
+  return moves;
 }
 
-void replace(Rewriter& rewriter, const Node& map, const Views& views) {
-  Builder& builder = rewriter.builder();
-  ValueId value = builder.add(map.primitive, {rewriter.translate(views.back()->inputs[0])});
-  for (const Node* view : views | std::views::reverse) {
-    rewriter.begin(*view);
-    value = builder.add(view->primitive, {value});
+void replace(Rewriter& rewriter, const Node& map, const Moves& moves) {
+  // Nothing else reads these values, so each can stand for the map of itself from here on.
+  for (const ValueId source : moves.sources) {
+    rewriter.replace(source, rewriter.builder().add(map.primitive, {rewriter.translate(source)}));
   }
-  rewriter.replace(map.outputs[0], value);
+  for (const Node* node : moves.nodes | std::views::reverse) rewriter.copy(*node);
+  rewriter.replace(map.outputs[0], rewriter.translate(map.inputs[0]));
 }
 
 }  // namespace

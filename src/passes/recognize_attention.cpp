@@ -10,8 +10,8 @@ namespace {
 
 struct Attention {
   /// The operands of the product that gives the scores.
-  ValueId left = -1;
-  ValueId right = -1;
+  Transposed left;
+  Transposed right;
   ValueId values = -1;
   std::optional<ValueId> mask;
   double scale = 1;
@@ -81,9 +81,16 @@ class Search {
       return false;
     }
     found_.nodes.push_back(product);
-    found_.left = take_scales(product->inputs[0]);
-    found_.right = take_scales(product->inputs[1]);
+    found_.left = take_operand(product->inputs[0]);
+    found_.right = take_operand(product->inputs[1]);
     return true;
+  }
+
+  /// Queries and keys may be scaled on either side of their transposition.
+  Transposed take_operand(ValueId value) {
+    Transposed operand = look_through_transpose(graph_, uses_, take_scales(value));
+    operand.source = take_scales(operand.source);
+    return operand;
   }
 
   /// The value before it was multiplied by positive constants.
@@ -117,11 +124,14 @@ void replace(Rewriter& rewriter, const Node& node, const Attention& attention) {
   const auto transposed_if = [&](bool condition, ValueId x) {
     return condition ? transpose(builder, x, matrix_transpose_order(builder.rank(x))) : x;
   };
+  const auto operand = [&](const Transposed& x) {
+    return transpose(builder, rewriter.translate(x.source), x.order);
+  };
   rewriter.begin(*attention.nodes[0]);
   for (const Node* part : attention.nodes) rewriter.absorb(*part);
 
   std::vector<ValueId> inputs{
-      rewriter.translate(attention.left), transposed_if(true, rewriter.translate(attention.right)),
+      operand(attention.left), transposed_if(true, operand(attention.right)),
       transposed_if(attention.result_transposed, rewriter.translate(attention.values))};
   if (attention.scores_transposed) std::swap(inputs[0], inputs[1]);
   if (attention.mask) {

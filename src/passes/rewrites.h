@@ -23,8 +23,8 @@ Graph assign_layouts(Graph graph);
 /// Flattens nested `Concat`s, and joins operands that are neighbouring slices of one value.
 Graph simplify_concats(Graph graph);
 
-/// Moves a `Map` of one operand in front of reshapes and transposes, to a node that it can fuse
-/// with.
+/// Moves a `Map` of one operand in front of reshapes, transposes and concatenations, if it can fuse
+/// with all that it meets there.
 Graph hoist_maps(Graph graph);
 
 /// Zeros that are padded onto the input of a `Conv` become its own padding.

@@ -62,6 +62,12 @@ TEST_P(Layouts, ANarrowingPointwiseConvolutionTakesPixelsInAnyOrder) {
   EXPECT_EQ(steps(optimized({conv(softmax(bins, 1), 1)})), "transpose conv softmax conv transpose");
 }
 
+TEST_P(Layouts, ArithmeticOnNarrowSlicesRunsAlongPixels) {
+  const ValueId corners = conv(image(3), 4);
+  const ValueId sizes = map(Op::subtract, slice(corners, 1, 2, 2), slice(corners, 1, 0, 2));
+  EXPECT_EQ(steps(optimized({sizes})), "transpose conv transpose slice slice map");
+}
+
 TEST_P(Layouts, AChannelShuffleIsOneCopyOfChannels) {
   const ValueId x = conv(image(3), 6);
   const Dims s = builder.shape(x);

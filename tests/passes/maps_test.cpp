@@ -54,6 +54,14 @@ TEST_P(Maps, MoveAheadOfViewsToTheirProducer) {
   EXPECT_EQ(operations(graph.nodes[1]), "max multiply sigmoid");
 }
 
+TEST_P(Maps, MoveIntoAConcatOnlyIfEveryPartFuses) {
+  const auto layer = [&] { return matmul(input({free(5), 4}), constant({4, 6})); };
+  const ValueId twice = layer();
+  const Graph graph = optimized(
+      {sigmoid(concat({twice, layer(), twice}, 0)), sigmoid(concat({layer(), input({2, 6})}, 0))});
+  EXPECT_EQ(steps(graph), "matmul map matmul map concat matmul concat map");
+}
+
 TEST_P(Maps, AConstantTensorIsNotADivisor) {
   const Graph graph = optimized({map(Op::divide, input({free(5), 7}), constant({7}))});
   EXPECT_EQ(operations(graph.nodes.at(0)), "multiply");

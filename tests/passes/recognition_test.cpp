@@ -70,7 +70,8 @@ TEST_P(Attentions, OverThePixelsOfAnImageKeepChannelsInnermost) {
   const ValueId x = conv(image(3), 16);
   const Dims s = builder.shape(x);
   const ValueId all = reshape(x, {s[0], 2, 8, s[2] * s[3]});
-  const ValueId scores = matmul(transpose(slice(all, 2, 0, 2), {0, 1, 3, 2}), slice(all, 2, 2, 2));
+  const ValueId q = map(Op::multiply, slice(all, 2, 0, 2), 0.5);
+  const ValueId scores = matmul(transpose(q, {0, 1, 3, 2}), slice(all, 2, 2, 2));
   const ValueId weights = transpose(softmax(map(Op::multiply, scores, 0.7), 3), {0, 1, 3, 2});
   const ValueId y = reshape(matmul(slice(all, 2, 4, 4), weights), {s[0], 8, s[2], s[3]});
   const Graph graph = optimized({conv(y, 4)});
