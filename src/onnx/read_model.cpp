@@ -27,8 +27,9 @@ ops::Opsets read_opsets(const Repeated<onnx::OperatorSetIdProto>& protos) {
 
 void check_opsets(const ops::Opsets& opsets) {
   const auto found = opsets.find(ops::kOnnx);
-  if (found == opsets.end() || (found->second >= kOldestOpset && found->second <= kNewestOpset))
+  if (found == opsets.end() || (found->second >= kOldestOpset && found->second <= kNewestOpset)) {
     return;
+  }
   unsupported(
       "the model's opset {} is too {}: Tenon reads opsets {} to {}. Export it again with one of "
       "those, or use onnx.version_converter.",

@@ -69,8 +69,9 @@ Array reshape(Array x, Dims shape) {
 }
 
 Array as_scalar(Array x, std::string_view name) {
-  if (differ(x.size(), 1))
+  if (differ(x.size(), 1)) {
     invalid("'{}' must have one element, but has the shape {}", name, x.shape());
+  }
   return reshape(x, {});
 }
 

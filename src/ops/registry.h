@@ -26,33 +26,36 @@ namespace detail {
 
 /// `lower` returns an `Array` or `Arrays`.
 template <class Lower>
-bool add_operator(std::string_view domain, std::string_view type, int64_t since,
-                  Lower lower) noexcept {
+bool add_operator(std::string_view domain, std::string_view type, int64_t since, Lower lower) {
   define_operator({std::string(domain), std::string(type)}, since,
-                  [lower](const Context& node) { return Arrays{lower(node)}; });
+                  [lower = std::move(lower)](const Context& node) { return Arrays{lower(node)}; });
   return true;
 }
 
-template <class Function, size_t... Index, class... Rest>
-constexpr bool takes(std::index_sequence<Index...> /*inputs*/,
-                     std::type_identity<Rest>... /*rest*/) {
+template <class Function, class... Rest, size_t... Index>
+constexpr bool is_callable(std::index_sequence<Index...> /*values*/) {
   return std::is_invocable_v<Function, decltype((void)Index, std::declval<const Traced&>())...,
                              Rest...>;
 }
+
+/// Whether the parameters are `Arity` traced values and then `Rest`.
+template <class Function, size_t Arity, class... Rest>
+concept Takes = is_callable<Function, Rest...>(std::make_index_sequence<Arity>{});
+
+/// One more value is tried first: an `auto` parameter would accept attributes, and then fail on
+/// them.
+template <class Function, size_t Arity>
+concept TakesAttributes = !Takes<Function, Arity + 1> && Takes<Function, Arity, const Attributes&>;
 
 /// Finds how many traced values `function` takes, and whether attributes follow them.
 template <size_t Arity = 1, class Function>
 Lowering trace(Function function) {
   static_assert(Arity <= 8, "a pointwise function takes 1 to 8 values, and perhaps attributes");
-  constexpr auto kInputs = std::make_index_sequence<Arity>{};
-  if constexpr (takes<Function>(kInputs)) {
+  if constexpr (Takes<Function, Arity>) {
     return pointwise_lowering(Arity, [function](std::span<const Traced> x, const Attributes&) {
       return spread<Arity>(function, x);
     });
-  } else if constexpr (takes<Function>(std::make_index_sequence<Arity + 1>{})) {
-    // Tried before attributes, which an `auto` parameter would accept and then fail on.
-    return trace<Arity + 1>(function);
-  } else if constexpr (takes<Function>(kInputs, std::type_identity<const Attributes&>{})) {
+  } else if constexpr (TakesAttributes<Function, Arity>) {
     return pointwise_lowering(Arity,
                               [function](std::span<const Traced> x, const Attributes& given) {
                                 return spread<Arity>(function, x, given);
@@ -63,7 +66,7 @@ Lowering trace(Function function) {
 }
 
 template <class Function>
-bool add_pointwise(std::string_view domain, std::string_view type, Function function) noexcept {
+bool add_pointwise(std::string_view domain, std::string_view type, Function function) {
   define_operator({std::string(domain), std::string(type)}, 1, trace(function));
   return true;
 }

@@ -21,8 +21,7 @@ TENON_POINTWISE(kOnnx, "Sign", [](auto x) { return where(x > 0, 1, where(x < 0, 
 
 TENON_POINTWISE(kOnnx, "Mod", [](auto a, auto b, const Attributes& given) {
   const Traced rest = remainder(a, b);
-  if (given.flag("fmod")) return Traced(rest);
-  return where((rest != 0) & ((rest < 0) ^ (b < 0)), rest + b, rest);
+  return given.flag("fmod") ? rest : where((rest != 0) & ((rest < 0) ^ (b < 0)), rest + b, rest);
 });
 
 Traced power(const Traced& base, const Traced& exponent) {

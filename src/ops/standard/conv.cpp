@@ -65,8 +65,9 @@ Array outputs_first(Array weights, int64_t groups) {
   if (groups == 1) return move_axis(weights, 1, 0);
   Dims shape = weights.shape();
   const Dim inputs = floor_divide(shape[0], groups);
-  if (differ(inputs * groups, shape[0]))
+  if (differ(inputs * groups, shape[0])) {
     invalid("the weights {} cannot form {} groups", shape, groups);
+  }
   const Array grouped =
       reshape(weights, {groups, inputs, shape[1], product(Dims(shape.begin() + 2, shape.end()))});
   shape[0] = shape[1] * groups;

@@ -29,8 +29,9 @@ Labels filter(Labels labels, const Labels& others, bool among) {
 }
 
 Labels ellipsis_labels(int count) {
-  if (count < 0 || count >= kLastEllipsisLabel)
+  if (count < 0 || count >= kLastEllipsisLabel) {
     invalid("the equation does not fit the inputs' ranks");
+  }
   Labels labels;
   for (int i = count - 1; i >= 0; --i) labels += static_cast<char>(kLastEllipsisLabel - i);
   return labels;

@@ -21,8 +21,9 @@ Array expand(const Context& node) {
 Array tile(const Context& node) {
   const Array x = node.input(0);
   const Dims repeats = node.dims("repeats", 1);
-  if (std::ssize(repeats) != x.rank())
+  if (std::ssize(repeats) != x.rank()) {
     invalid("the repeats {} do not fit the shape {}", repeats, x.shape());
+  }
   Dims spaced;
   Dims repeated;
   Dims result;

@@ -15,13 +15,13 @@ prim::Gather addressing(const Context& node, Kind kind) {
   return {kind, static_cast<int>(batch_axes)};
 }
 
-auto gather(Kind kind) noexcept {
+auto gather(Kind kind) {
   return [kind](const Context& node) {
     return emit(addressing(node, kind), {node.input(0), node.input(1)});
   };
 }
 
-auto scatter(Kind kind) noexcept {
+auto scatter(Kind kind) {
   return [kind](const Context& node) {
     using Combine = prim::Scatter::Combine;
     const auto combine = node.choice<Combine>("reduction", {{"none", Combine::replace},

@@ -21,16 +21,18 @@ Type either(const Type& a, const Type& b, std::vector<Symbol>& symbols) {
   }
   Type type{a.dtype, a.shape};
   for (int axis = 0; axis < a.rank(); ++axis) {
-    if (a.shape[axis] != b.shape[axis])
+    if (a.shape[axis] != b.shape[axis]) {
       type.shape[axis] = Dim(symbols.emplace_back(Symbol::fresh("branch")));
+    }
   }
   return type;
 }
 
 Arrays lower_if(const Context& node) {
   const Array condition = as_scalar(node.input(0), "cond");
-  if (condition.dtype() != DType::boolean)
+  if (condition.dtype() != DType::boolean) {
     invalid("the condition must be bool, not {}", name_of(condition.dtype()));
+  }
   const Subgraph then_body = branch_of(node, "then_branch");
   const Subgraph else_body = branch_of(node, "else_branch");
   if (const std::optional<Tensor> known = condition.constant()) {

@@ -77,8 +77,9 @@ Sums conv_sums(const Context& node, Positions at, std::optional<Array> bias = {}
   const Side a = side_of(node.input(0), node.optional_input(at.a_zero_point), 1, for_image);
   const Side b =
       side_of(weights, node.optional_input(at.b_zero_point), weights.dim(0), for_weights);
-  if (!a.loose && !b.loose)
+  if (!a.loose && !b.loose) {
     return {convolve(node, a.operand, b.operand, bias), for_image, for_weights};
+  }
 
   Array sums =
       accumulate([&](const Operand& x, const Operand& w) { return convolve(node, x, w); }, a, b);
@@ -92,8 +93,9 @@ Sums matmul_sums(const Context& node, Positions at) {
   const auto spread = [vectors = left.rank() < 2 || right.rank() < 2](bool rows) -> Spread {
     return [=](Array parameter) {
       if (parameter.size() == 1) return reshape(parameter, {});
-      if (vectors)
+      if (vectors) {
         unsupported("with an operand of rank 1, Tenon takes one scale and zero point each");
+      }
       return rows && parameter.rank() == 1 ? unsqueeze(parameter, {1}) : parameter;
     };
   };

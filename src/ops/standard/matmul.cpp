@@ -8,8 +8,9 @@ namespace {
 
 Array gemm_operand(const Context& node, int index, std::string_view flag) {
   const Array matrix = node.input(index);
-  if (matrix.rank() != 2)
+  if (matrix.rank() != 2) {
     invalid("input {} must be a matrix, but has the shape {}", index, matrix.shape());
+  }
   return node.flag(flag) ? transpose(matrix, {1, 0}) : matrix;
 }
 
@@ -25,8 +26,9 @@ Array gemm(const Context& node) {
   const std::optional<Array> c = node.optional_input(2);
   if (!c || beta == 0) return scaled(emit(prim::MatMul{}, {a, b}), alpha);
 
-  if (c->rank() > 2)
+  if (c->rank() > 2) {
     invalid("input 2 must broadcast to a matrix, but has the shape {}", c->shape());
+  }
   const Array addend = with_rank(scaled(*c, beta), 2);
   if (alpha == 1 && addend.shape() == Dims{1, b.dim(1)}) {
     return emit(prim::MatMul{}, {a, b, squeeze(addend, {0})});

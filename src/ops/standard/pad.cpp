@@ -9,8 +9,9 @@ Array pad(const Context& node) {
   const Dims pads = node.dims("pads", 1);
   const std::optional<Integers> given_axes = node.fixed_integers("axes", 3);
   const Axes axes = given_axes ? resolve_axes(*given_axes, x.rank()) : axes_between(0, x.rank());
-  if (pads.size() != 2 * axes.size())
+  if (pads.size() != 2 * axes.size()) {
     invalid("{} axes need {} pads, not {}", axes.size(), 2 * axes.size(), pads);
+  }
 
   const Mode mode = node.choice<Mode>("mode", {{"constant", Mode::constant},
                                                {"edge", Mode::edge},

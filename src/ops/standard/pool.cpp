@@ -21,8 +21,9 @@ Array pool(const Context& node, prim::Pool::Kind kind) {
   const Array image = to_channels_last(x);
   Dims overhang(windows.size());
   if (node.flag("ceil_mode") && !is_same(auto_pad_of(node))) {
-    for (int i = 0; i < std::ssize(windows); ++i)
+    for (int i = 0; i < std::ssize(windows); ++i) {
       overhang[i] = overhang_of(windows[i], image.dim(1 + i));
+    }
   }
   const prim::Pool primitive{kind, windows, overhang, node.flag("count_include_pad")};
   return to_channels_first(emit(primitive, {image}), x.rank());

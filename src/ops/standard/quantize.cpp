@@ -28,8 +28,9 @@ Array spread_over(const Context& node, Array parameter, Array x) {
 }
 
 Array zero_point_of(const Context& node, DType stored) {
-  if (is_float(stored) || stored == DType::boolean)
+  if (is_float(stored) || stored == DType::boolean) {
     invalid("quantised values cannot be {}", name_of(stored));
+  }
   const std::optional<Array> given = node.optional_input(2);
   if (!given) return scalar(node.builder(), stored, 0);
   if (given->dtype() != stored) {

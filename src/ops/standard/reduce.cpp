@@ -15,7 +15,7 @@ Array reduce(Kind kind, Array x, const Axes& axes) {
   return axes.empty() ? x : emit(prim::Reduce{kind, axes}, {x});
 }
 
-Reduction plain(Kind kind) noexcept {
+Reduction plain(Kind kind) {
   return [kind](Array x, const Axes& axes) { return reduce(kind, x, axes); };
 }
 
@@ -28,7 +28,7 @@ Array sum_of_squares(Array x, const Axes& axes) {
 }
 
 /// Runs a reduction that needs real numbers, or more range than 16 bits have, in a wider type.
-Reduction widened(Array (*reduction)(Array, const Axes&)) noexcept {
+Reduction widened(Array (*reduction)(Array, const Axes&)) {
   return [reduction](Array x, const Axes& axes) {
     return cast(
         reduction(cast(x, is_float(x.dtype()) ? working_type(x.dtype()) : DType::f64), axes),
@@ -56,7 +56,7 @@ Array keep_or_drop(const Context& node, Array reduced, const Axes& axes) {
   return node.flag("keepdims", true) ? reduced : squeeze(reduced, axes);
 }
 
-auto over_given_axes(Reduction reduction) noexcept {
+auto over_given_axes(Reduction reduction) {
   return [reduction = std::move(reduction)](const Context& node) {
     const Array x = node.input(0);
     Axes axes = resolve_axes(node.fixed_integers("axes", 1).value_or(Integers()), x.rank());
@@ -66,7 +66,7 @@ auto over_given_axes(Reduction reduction) noexcept {
   };
 }
 
-auto over_image(Kind kind) noexcept {
+auto over_image(Kind kind) {
   return [kind](const Context& node) {
     const Array x = node.input(0);
     require_rank(x, 2, "the input");
@@ -74,7 +74,7 @@ auto over_image(Kind kind) noexcept {
   };
 }
 
-auto position_of(Kind kind) noexcept {
+auto position_of(Kind kind) {
   return [kind](const Context& node) {
     const Array x = node.input(0);
     const int axis = node.axis(x.rank(), 0);

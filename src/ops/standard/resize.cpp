@@ -22,8 +22,9 @@ std::vector<double> fixed_reals(const Context& node, std::string_view name, int 
 /// as the model's author meant, though the float nearest to 0.7 lies below it.
 Dim scaled_size(const Dim& size, float scale) {
   constexpr float kMostScale = 1e6;
-  if (!(scale >= 1 / kMostScale && scale <= kMostScale))
+  if (!(scale >= 1 / kMostScale && scale <= kMostScale)) {
     invalid("the scale {} is out of range", scale);
+  }
   if (size.is_constant()) return static_cast<int64_t>(static_cast<float>(size.value()) * scale);
   // A symbol is multiplied by the simplest fraction that rounds to the scale, to the same effect.
   // That is a convergent of its continued fraction.
@@ -35,8 +36,9 @@ Dim scaled_size(const Dim& size, float scale) {
     denominators = {denominators[1], whole * denominators[1] + denominators[0]};
     const double fraction =
         static_cast<double>(numerators[1]) / static_cast<double>(denominators[1]);
-    if (static_cast<float>(fraction) == scale)
+    if (static_cast<float>(fraction) == scale) {
       return floor_divide(size * numerators[1], denominators[1]);
+    }
   }
 }
 
@@ -75,9 +77,9 @@ Targets by_sizes(const Context& node, const Dims& from, const Dims& sizes) {
                 sizes);
   }
   if (product(from) == 0) invalid("the empty shape {} has no aspect ratio", from);
-  std::vector<double> ratios;
+  std::vector<double> ratios(from.size());
   for (size_t i = 0; i < from.size(); ++i) {
-    ratios.push_back(static_cast<double>(sizes[i].value()) / static_cast<double>(from[i].value()));
+    ratios[i] = static_cast<double>(sizes[i].value()) / static_cast<double>(from[i].value());
   }
   const double scale =
       policy == Policy::not_larger ? std::ranges::min(ratios) : std::ranges::max(ratios);

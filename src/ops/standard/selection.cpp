@@ -18,8 +18,9 @@ Array non_max_suppression(const Context& node) {
   };
   Arrays inputs{node.input(0), node.input(1), or_zero("max_output_boxes_per_class", 2, DType::i64),
                 or_zero("iou_threshold", 3, DType::f32)};
-  if (const auto least = node.optional_scalar("score_threshold", 4, DType::f32))
+  if (const auto least = node.optional_scalar("score_threshold", 4, DType::f32)) {
     inputs.push_back(*least);
+  }
   return emit(prim::Nms{Symbol::fresh("detections"), node.flag("center_point_box")}, inputs);
 }
 

@@ -14,7 +14,7 @@ constexpr int64_t kFar = std::numeric_limits<int32_t>::max() - 1;
 
 /// Resolves an index that may count from the end, and clamps it to [low, size + high].
 Dim position(const Dim& index, const Dim& size, int64_t low, int64_t high) {
-  const Dim last = size + high;
+  Dim last = size + high;
   if (index.is_constant()) {
     const int64_t value = index.value();
     if (!size.is_constant() && value >= kFar) return last;

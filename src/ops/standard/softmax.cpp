@@ -19,7 +19,7 @@ Array hardmax(Array x, int axis) {
   return map([&](auto a, auto b) { return cast(a == b, x.dtype()); }, index, winner);
 }
 
-auto one_axis(AlongAxis function) noexcept {
+auto one_axis(AlongAxis function) {
   return [function](const Context& node) {
     const Array x = node.input(0);
     return function(x, node.axis(x.rank(), -1));
@@ -27,7 +27,7 @@ auto one_axis(AlongAxis function) noexcept {
 }
 
 /// Before opset 13, all axes from the given one on count as one.
-auto trailing_axes(AlongAxis function) noexcept {
+auto trailing_axes(AlongAxis function) {
   return [function](const Context& node) {
     const Array x = node.input(0);
     const int axis = node.axis(x.rank(), x.rank() == 1 ? 0 : 1);

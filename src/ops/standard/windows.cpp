@@ -34,8 +34,9 @@ Integers per_axis(const Context& node, std::string_view name, size_t count, int6
 Windows explicit_windows(const Context& node, Array image, const Integers& sizes) {
   require_rank(image, 3, "the input");
   const size_t count = image.rank() - 2;
-  if (sizes.size() != count)
+  if (sizes.size() != count) {
     invalid("the kernel {} does not fit the input {}", sizes, image.shape());
+  }
   check_range("kernel_shape", sizes, 1);
   const Integers strides = per_axis(node, "strides", count, 1);
   const Integers dilations = per_axis(node, "dilations", count, 1);
