@@ -57,7 +57,7 @@ class Arithmetic {
   /// Truncates towards zero.
   std::optional<Dim> divide(const Dim& a, const Dim& b) const {
     if (b == 0 || !is_non_negative(b)) return std::nullopt;
-    const Dim floored = floor_divide(a, b);
+    Dim floored = floor_divide(a, b);
     if (floored * b == a) return floored;
     return floor_divide(positive_part(a), b) - floor_divide(positive_part(0 - a), b);
   }

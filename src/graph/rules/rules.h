@@ -60,7 +60,7 @@ inline bool may_broadcast_to(const Dim& from, const Dim& to) {
 [[nodiscard]] bool broadcast_into(Dims& shape, const Dims& other);
 
 /// Of two dimensions that must be equal, the one that says more.
-inline const Dim& better_of(const Dim& a, const Dim& b) {
+inline Dim better_of(const Dim& a, const Dim& b) {
   return a.is_constant() || !b.is_constant() ? a : b;
 }
 
