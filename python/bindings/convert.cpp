@@ -57,7 +57,7 @@ nb::object checked(PyObject* result) {
 
 nb::str to_python(std::string_view text) {
   return nb::borrow<nb::str>(
-      checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape")));
+      checked(PyUnicode_DecodeUTF8(text.data(), text.size(), "surrogateescape")));
 }
 
 std::string from_python(nb::handle text) {
