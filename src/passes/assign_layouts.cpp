@@ -60,8 +60,8 @@ struct Stored {
 
 class Layouts {
  public:
-  explicit Layouts(const Graph& graph)
-      : graph_(graph), uses_(graph), rewriter_(graph), stored_(graph.values.size()) {}
+  explicit Layouts(Graph graph)
+      : graph_(std::move(graph)), uses_(graph_), rewriter_(graph_), stored_(graph_.values.size()) {}
 
   Graph run() && {
     for (const Node& node : graph_.nodes) {
@@ -205,7 +205,7 @@ class Layouts {
            });
   }
 
-  const Graph& graph_;
+  const Graph graph_;
   const Uses uses_;
   Rewriter rewriter_;
   std::vector<Stored> stored_;
@@ -215,7 +215,7 @@ class Layouts {
 }  // namespace
 
 Graph assign_layouts(Graph graph) {
-  return Layouts(graph).run();
+  return Layouts(std::move(graph)).run();
 }
 
 }  // namespace tenon::passes

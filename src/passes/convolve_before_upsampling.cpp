@@ -29,6 +29,14 @@ double likely_size(const Dims& shape) {
   return size;
 }
 
+bool likely_doubles(const Dims& from, const Dims& to) {
+  try {
+    return likely_size(to) >= 2 * likely_size(from);
+  } catch (const InvalidError&) {
+    return false;  // The guess divides by zero or overflows, which is no fault of the model.
+  }
+}
+
 bool is_pointwise_layer(const Graph& graph, const Node& node) {
   const auto* conv = node.as<prim::Conv>();
   return conv != nullptr && conv->groups == 1 && is_pointwise(*conv) && Weights::of(graph, node);
@@ -48,8 +56,7 @@ bool is_upsampling(const Graph& graph, const Node* node) {
   const prim::Resize& resize = *node->as<prim::Resize>();
   return !resize.axes.front() && !resize.axes.back() && resize.mode != prim::Resize::Mode::cubic &&
          resize.coordinates != prim::Resize::Coordinates::crop_and_resize &&
-         likely_size(graph.type(node->outputs[0]).shape) >=
-             2 * likely_size(graph.type(node->inputs[0]).shape);
+         likely_doubles(graph.type(node->inputs[0]).shape, graph.type(node->outputs[0]).shape);
 }
 
 /// A run of the convolution's input channels: one upsampled image, or neighbours that are not.

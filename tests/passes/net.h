@@ -75,8 +75,9 @@ class NetTest : public testing::TestWithParam<bool>, public Net {
   NetTest() : Net(GetParam(), 1) {}
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare.
 #define TENON_NET_SUITE(Name)                                                \
-  class Name : public NetTest {};                                            \
+  using Name = NetTest;                                                      \
   INSTANTIATE_TEST_SUITE_P(, Name, testing::Bool(), [](const auto& shapes) { \
     return shapes.param ? "symbolic" : "static";                             \
   })

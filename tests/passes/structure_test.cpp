@@ -58,6 +58,12 @@ TEST_P(Upsampling, StaysWhereMovingItIsWrongOrUseless) {
   for (const Node& node : resizes) EXPECT_EQ(graph.type(node.outputs[0]).shape.back(), Dim(16));
 }
 
+TEST_P(Upsampling, CopesWithSizesThatItCannotGuess) {
+  const Dim height = floor_divide(free(6), free(5) - free(3));
+  const ValueId x = upsample(input({1, 4, height, 2}));
+  EXPECT_EQ(nodes_of<prim::Resize>(optimized({conv(x, 3)})).size(), 1);
+}
+
 TENON_NET_SUITE(Scheduling);
 
 TEST_P(Scheduling, EachMapFollowsItsLayerAndChainsAreUnbroken) {
