@@ -81,6 +81,7 @@ class NetTest : public testing::TestWithParam<bool>, public Net {
   INSTANTIATE_TEST_SUITE_P(, Name, testing::Bool(), [](const auto& shapes) { \
     return shapes.param ? "symbolic" : "static";                             \
   })
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// The primitives' names in order, but for reshapes, which cost nothing.
 std::string steps(const Graph& graph);
