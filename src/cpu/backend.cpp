@@ -7,6 +7,7 @@
 
 #include "base/cores.h"
 #include "base/fail.h"
+#include "base/float_mode.h"
 #include "base/thread_pool.h"
 #include "cpu/kernels/dot.h"
 #include "cpu/plan/planner.h"
@@ -86,6 +87,7 @@ class CpuPlan final : public Plan {
     const auto run_step = [&](const Step& step) {
       const auto task = [&step, addresses = own.addresses.data(), scratch = arena + arena_bytes_,
                          stride = scratch_bytes_](int64_t index, int member) {
+        const KernelFloatMode mode;
         step.run(index, {addresses, scratch + member * stride});
       };
       with_context([&] { return describe(step.origins); },

@@ -1,5 +1,7 @@
+#include "cpu/plan/chain.h"
 #include "cpu/layers.h"
 #include "cpu/plan/planner.h"
+#include "cpu/plan/stages/stages.h"
 
 namespace tenon::test {
 namespace {
@@ -33,13 +35,14 @@ TEST(Chain, HoldsOnlyAFewRowsOfTheWideTensor) {
 
 TEST(Chain, RandomLinesOfLayers) {
   int chains = 0;
-  for (int seed = 0; seed < 50; ++seed) {
+  for (int seed = 0; seed < 80; ++seed) {
     Layers layers(seed);
     Random& random = layers.random;
     ValueId x = layers.input({random.integer(1, 2), random.integer(20, 70), random.integer(3, 30),
                               random.integer(2, 12)});
-    if (random.chance()) x = layers.random_epilogue(x);
+
     for (int64_t count = random.integer(2, 5); count > 0; --count) {
+      x = layers.random_epilogue(x);
       const Shape image = layers.shape(x);
       prim::Conv conv{{layers.random_window(image[1]), layers.random_window(image[2])}};
       switch (random.integer(0, 4)) {
@@ -49,12 +52,45 @@ TEST(Chain, RandomLinesOfLayers) {
         case 3: x = layers.conv(x, 3, {{{3, 2, 1, 1, 0}, {2, 1}}, 1, true}); break;
         default: conv.groups = image[3]; x = layers.conv(x, image[3], conv);
       }
-      x = layers.random_epilogue(x);
     }
+    x = layers.add(x, layers.input(layers.shape(x)));
     for (const std::string& kernel : layers.check(x))
       chains += static_cast<int>(std::ranges::count(kernel, '+') > 1);
   }
   EXPECT_GT(chains, 20);
+}
+
+TEST(Chain, TasksCoverTheOutputOnceAndEvenlyOnManyCores) {
+  for (const int threads : {2, 4, 7, 16, 64}) {
+    for (const Shape& image :
+         {Shape{1, 56, 56, 64}, Shape{3, 14, 14, 256}, Shape{1, 130, 40, 16}}) {
+      cpu::PackCache packs;
+      cpu::Filter filter{.weights = Random(0).tensor({256, image[3], 1, 1})};
+      filter.use_conv_order();
+      const cpu::Machine machine = cpu::Machine::detect(threads);
+      const cpu::StagePointer stage = cpu::direct_stage(
+          {{image[1], image[2], image[3]}, {image[1], image[2], 256}}, filter, machine, packs);
+      const cpu::Chain chain = cpu::form_chains({&stage, 1}, image[0], machine)[0];
+
+      std::vector<int> writers(image[0] * image[1] * stage->channel_blocks);
+      std::vector<int64_t> loads(threads);
+      for (int thread = 0; thread < threads; ++thread) {
+        const Interval tasks = part_of(chain.tasks(), threads, thread);
+        for (int64_t task = tasks.begin; task < tasks.end; ++task) {
+          const cpu::Region region = chain.region(task);
+          for (int64_t y = region.rows.begin; y < region.rows.end; ++y) {
+            for (int64_t block = region.blocks.begin; block < region.blocks.end; ++block) {
+              ++writers[(region.image * image[1] + y) * stage->channel_blocks + block];
+              ++loads[thread];
+            }
+          }
+        }
+      }
+      EXPECT_EQ(std::ranges::count(writers, 1), std::ssize(writers));
+      EXPECT_LE(std::ranges::max(loads), 3 * divide_up(std::ssize(writers), threads) / 2)
+          << threads << " threads";
+    }
+  }
 }
 
 TEST(Planner, WritersFillAConcatenationInPlace) {

@@ -44,6 +44,12 @@ TEST(Conv, DeepEnoughToBeCutIntoChunks) {
   }
 }
 
+TEST(Conv, ABatchOfSmallImagesIsOneProduct) {
+  Layers layers(0);
+  const ValueId y = layers.conv(layers.sliced_input({5, 2, 3, 19}), 27, 1);
+  EXPECT_TRUE(ran(layers.check(layers.hard_swish(y)), "matmul"));
+}
+
 TEST(Conv, ReadsPlanarImagesWithoutACopy) {
   for (int seed = 0; seed < 30; ++seed) {
     Layers layers(seed);
@@ -75,7 +81,7 @@ TEST(Conv, Winograd) {
     Layers layers(seed);
     Random& random = layers.random;
     const int64_t side = random.pick<int64_t>({4, 6, 12, 24});
-    const Shape image{random.integer(1, 2), side + random.integer(-1, 1),
+    const Shape image{random.integer(1, side < 12 ? 7 : 2), side + random.integer(-1, 1),
                       side + random.integer(-1, 1), random.integer(20, 50)};
     const auto window = [&] {
       return prim::Window{3, 1, 1, random.integer(0, 2), random.integer(0, 2)};
@@ -84,8 +90,7 @@ TEST(Conv, Winograd) {
     const ValueId y = layers.conv(x, random.integer(17, 42), {{window(), window()}});
     std::ranges::copy(layers.check(layers.random_epilogue(y)), std::back_inserter(kernels));
   }
-  for (const char* kernel : {"winograd2", "winograd4", "winograd6"})
-    EXPECT_TRUE(ran(kernels, kernel));
+  for (const char* kernel : {"winograd2", "winograd4"}) EXPECT_TRUE(ran(kernels, kernel));
 }
 
 TEST(Conv, Transposed) {

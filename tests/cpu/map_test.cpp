@@ -38,6 +38,8 @@ Traced random_expression(Random& random, std::span<const Traced> inputs) {
                                       a * clamp(a + 3, 0, 6) * 0.2,
                                       a * clamp(b * 0.2 + 0.5, 0, 1),
                                       erf(a),
+                                      a * (erf(a * 0.7) + 1) * 0.5,
+                                      a * clamp(a + 3, 0, 6) * -0.2 + 1,
                                       exp(-abs(a)),
                                       sqrt(abs(a) + 1),
                                       log(abs(a) + 1),
@@ -91,7 +93,8 @@ TEST(Map, NanAndInfinityPassThroughActivations) {
 
 TEST(Assembler, GatedActivationsAreOneInstruction) {
   const Traced x = Traced::input(0, DType::f32);
-  for (const Traced& result : {x * clamp(x * 0.2 + 0.5, 0, 1), sigmoid(x) * x}) {
+  for (const Traced& result : {x * clamp(x * 0.2 + 0.5, 0, 1), sigmoid(x) * x,
+                               x * (erf(x * 0.7) + 1) * 0.5, x * clamp(x + 3, 0, 6) * 0.2 + 1}) {
     EXPECT_EQ(cpu::assemble(finish(result), 1).value_or(cpu::Program{}).commands.size(), 2U);
   }
 }

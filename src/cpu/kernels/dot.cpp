@@ -58,10 +58,14 @@ struct ByteDot {
   }
 };
 
+struct Prefetch {
+  const std::byte* next;
+  int64_t step;
+};
+
 /// Rows [begin, end) of a call, in tiles of kRows x kVectors that stay in registers.
 template <class Dot, int kRows, int kVectors>
-HWY_NOINLINE void tiles(const DotCall& call, int64_t begin, int64_t end, const std::byte*& prefetch,
-                        int64_t prefetch_step) {
+HWY_NOINLINE void tiles(const DotCall& call, int64_t begin, int64_t end, Prefetch& prefetch) {
   using Input = typename Dot::Input;
   using Sum = typename Dot::Sum;
   constexpr int64_t kGroup = Dot::kGroup;
@@ -69,7 +73,7 @@ HWY_NOINLINE void tiles(const DotCall& call, int64_t begin, int64_t end, const s
   const hn::ScalableTag<typename Dot::Weight> weight_tag;
   const int64_t last_lanes = call.columns - (kVectors - 1) * kLanes;
   const int64_t depth = call.depth;
-  const std::byte* ahead = prefetch;
+  auto [ahead, prefetch_step] = prefetch;
 
   for (int64_t row = begin; row < end; row += kRows) {
     const Input* inputs[kRows];
@@ -84,15 +88,21 @@ HWY_NOINLINE void tiles(const DotCall& call, int64_t begin, int64_t end, const s
                             : hn::Zero(sum_tag);
       TENON_UNROLLED(i, kRows) sums[i][j] = bias;
     }
+    // The tile's lines of the addend and the output arrive while it is computed.
+    const auto fetch = [](const Sum* first, int64_t stride) TENON_INLINE_LAMBDA {
+      TENON_UNROLLED(i, kRows) {
+        TENON_UNROLLED(line, divide_up(kVectors * kLanes, 16))
+        __builtin_prefetch(first + line * 16);
+        first += stride;
+        keep_in_register(first);
+      }
+    };
     const Sum* addend = static_cast<const Sum*>(call.addend);
     if (addend) {
       addend += row * call.addend_stride;
-      TENON_UNROLLED(i, kRows) {
-        TENON_UNROLLED(line, divide_up(kVectors * kLanes, 16)) {
-          __builtin_prefetch(addend + i * call.addend_stride + line * 16);
-        }
-      }
+      fetch(addend, call.addend_stride);
     }
+    fetch(static_cast<const Sum*>(call.out) + row * call.out_stride, call.out_stride);
 
     const auto* weights = static_cast<const typename Dot::Weight*>(call.weights);
     const auto step = [&](int64_t k) TENON_INLINE_LAMBDA {
@@ -143,58 +153,39 @@ HWY_NOINLINE void tiles(const DotCall& call, int64_t begin, int64_t end, const s
       out += out_stride;
     }
   }
-  prefetch = ahead;
-}
-
-using Tiles = void (*)(const DotCall&, int64_t, int64_t, const std::byte*&, int64_t);
-
-template <class Dot, int kVectors, int... kRows>
-constexpr std::array<Tiles, 8> tiles_by_rows(std::integer_sequence<int, kRows...> /*rows*/) {
-  return {&tiles<Dot, kRows + 1, kVectors>...};
-}
-
-template <class Dot, int... kVectors>
-constexpr auto tiles_by_shape(std::integer_sequence<int, kVectors...> /*vectors*/) {
-  return std::array{tiles_by_rows<Dot, kVectors + 1>(
-      std::make_integer_sequence<int, max_rows(kVectors + 1)>())...};
+  prefetch.next = ahead;
 }
 
 /// All rows over one chunk of the panel. Tiles differ by at most one row, so that none is too small
 /// to keep the pipes busy.
-template <class Dot>
-void pass(const DotCall& call, int vectors) {
-  static constexpr auto kTiles =
-      tiles_by_shape<Dot>(std::make_integer_sequence<int, kMaxVectors>());
-  const int64_t count = divide_up(call.rows, max_rows(vectors));
-  const int64_t height = call.rows / count;
-  const int64_t taller_end = call.rows % count * (height + 1);
+template <class Dot, int kVectors>
+void pass(const DotCall& call) {
+  constexpr int kMaxRows = max_rows(kVectors);
+  static constexpr auto kTiles = []<int... kRows>(std::integer_sequence<int, kRows...>) {
+    return std::array{&tiles<Dot, kRows + 1, kVectors>...};
+  }(std::make_integer_sequence<int, kMaxRows>());
+  const int64_t count = divide_up(call.rows, kMaxRows);
+  int64_t height = kMaxRows;
+  while (count * height > call.rows) --height;
+  const int64_t taller_end = (call.rows - count * height) * (height + 1);
 
-  // The prefetches are spread evenly over the pass, and skip no line.
+  // The prefetches are spread over the pass, and skip no line.
   const int64_t iterations = count * std::ssize(call.runs) * (call.depth / (2 * Dot::kGroup));
-  const int64_t step =
-      std::min<int64_t>(64, divide_up(std::ssize(call.prefetch), std::max<int64_t>(iterations, 1)));
-  const std::byte* ahead =
-      step > 0 ? call.prefetch.data() : static_cast<const std::byte*>(call.weights);
-  if (taller_end > 0) kTiles[vectors - 1][height](call, 0, taller_end, ahead, step);
-  kTiles[vectors - 1][height - 1](call, taller_end, call.rows, ahead, step);
+  int64_t step = call.prefetch.empty() ? 0 : 64;
+  while (step > 4 && step / 2 * iterations >= std::ssize(call.prefetch)) step /= 2;
+  Prefetch prefetch{step > 0 ? call.prefetch.data() : static_cast<const std::byte*>(call.weights),
+                    step};
+  if (taller_end > 0) kTiles[height](call, 0, taller_end, prefetch);
+  kTiles[height - 1](call, taller_end, call.rows, prefetch);
 }
 
+/// A chunk is several short runs or a piece of a long one. Sums wait in `out` between chunks.
 template <class Dot>
-void dot(const DotCall& whole) {
-  static constexpr int64_t kOneRun[] = {0};
-  if (whole.rows == 0) return;
+HWY_NOINLINE void pass_in_chunks(const DotCall& whole, int64_t step_bytes,
+                                 void (*pass)(const DotCall&)) {
   DotCall call = whole;
-  if (call.runs.empty()) call.runs = kOneRun;
-  const int vectors = static_cast<int>(divide_up(call.columns, kLanes));
-  const int64_t step_bytes = vectors * kLanes * static_cast<int64_t>(sizeof(typename Dot::Weight));
   const std::span<const int64_t> runs = call.runs;
   const int64_t run_bytes = whole.depth * step_bytes;
-  if (std::ssize(runs) * run_bytes < 2 * kChunkBytes || call.rows <= max_rows(vectors)) {
-    pass<Dot>(call, vectors);
-    return;
-  }
-
-  // A chunk is several short runs or a piece of a long one. Sums wait in `out` between chunks.
   const int64_t runs_per_chunk = std::max<int64_t>(1, kChunkBytes / run_bytes);
   const int64_t pieces = std::max<int64_t>(1, run_bytes / kChunkBytes);
   for (int64_t run = 0; run < std::ssize(runs); run += runs_per_chunk) {
@@ -210,12 +201,28 @@ void dot(const DotCall& whole) {
       call.high = last ? whole.high : DotCall{}.high;
       call.prefetch = last ? whole.prefetch.first(std::min<size_t>(bytes, whole.prefetch.size()))
                            : std::span(next, bytes);
-      pass<Dot>(call, vectors);
+      pass(call);
       call.weights = next;
       call.bias = nullptr;
       call.addend = call.out;
       call.addend_stride = call.out_stride;
     }
+  }
+}
+
+template <class Dot>
+void dot(const DotCall& call) {
+  static constexpr auto kPasses = []<int... kVectors>(std::integer_sequence<int, kVectors...>) {
+    return std::array{&pass<Dot, kVectors + 1>...};
+  }(std::make_integer_sequence<int, kMaxVectors>());
+  if (call.rows == 0) return;
+  const int64_t vectors = divide_up(call.columns, kLanes);
+  const int64_t step_bytes = vectors * kLanes * static_cast<int64_t>(sizeof(typename Dot::Weight));
+  if (std::ssize(call.runs) * call.depth * step_bytes < 2 * kChunkBytes ||
+      call.rows <= max_rows(kMaxVectors)) {
+    kPasses[vectors - 1](call);
+  } else {
+    pass_in_chunks<Dot>(call, step_bytes, kPasses[vectors - 1]);
   }
 }
 

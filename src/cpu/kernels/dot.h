@@ -21,9 +21,9 @@ struct DotCall {
   const void* input = nullptr;
   int64_t input_stride = 0;
   const int64_t* row_offsets = nullptr;
-  /// A row is made of runs at these offsets from its start: the taps of a convolution. If there are
-  /// none, it is one run.
-  std::span<const int64_t> runs;
+  /// A row is made of runs at these offsets from its start: the taps of a convolution.
+  static constexpr int64_t kOneRun[] = {0};
+  std::span<const int64_t> runs = kOneRun;
 
   /// [runs * depth][width] for floats, and [runs * depth / 4][width][4] for bytes.
   const void* weights = nullptr;

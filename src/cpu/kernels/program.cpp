@@ -16,32 +16,59 @@ HWY_BEFORE_NAMESPACE();
 namespace tenon::cpu::HWY_NAMESPACE {
 namespace {
 
-// The accumulator's vectors. Half of 16 registers; a wider one gains little where there are 32.
-constexpr int64_t kBlock = 8;
-constexpr int64_t kBlockFloats = kBlock * kLanes;
+// A value between two instructions. It is long enough to make decoding cheap, and short enough that
+// all values stay in L1.
+constexpr int64_t kTileFloats = 512;
 
-/// Vector i of block n of a strip is at `data + n * advance + i * step`.
-struct Cursor {
-  float* data;
+/// A matrix of whole vectors, which lie `step` apart along a row: `kLanes`, or 0 for the same one.
+struct Source {
+  const float* data;
+  int64_t row_stride;
   int64_t step;
-  int64_t advance;
 };
 
-struct Memory {
-  HWY_ALIGN float slots[kMaxSlots][kBlockFloats];
-  /// Copies of the inputs and the output, where those do not fill a block.
-  HWY_ALIGN float copies[kMaxInputs + 1][kBlockFloats];
-  Cursor inputs[kMaxInputs];
+struct Target {
+  float* data;
+  int64_t row_stride;
+  int64_t rows;
+  int64_t columns;
 };
 
-/// The functions that are too rare in networks to earn a vector form.
-HWY_NOINLINE void scalar_function(Opcode opcode, float* x, const float* a, int64_t step) {
-  for (int64_t i = 0; i < kBlockFloats; ++i) {
-    switch (opcode) {
-      case Opcode::log: x[i] = std::log(x[i]); break;
-      case Opcode::sin: x[i] = std::sin(x[i]); break;
-      case Opcode::cos: x[i] = std::cos(x[i]); break;
-      default: x[i] = std::pow(x[i], a[i / kLanes * step + i % kLanes]);
+/// One instruction over a tile: a loop of its own, with nothing in it but that function.
+template <class Function, class... Sources>
+HWY_NOINLINE void each(const Target out, const Function function, Sources... sources) {
+  // Several vectors at once hide the latency of each.
+  constexpr int64_t kGroup = 4;
+  float* row = out.data;
+  for (int64_t rows = out.rows; rows > 0; --rows) {
+    [&](Sources... at) TENON_INLINE_LAMBDA {
+      int64_t column = 0;
+      for (; column + kGroup * kLanes <= out.columns; column += kGroup * kLanes) {
+        Vector results[kGroup];
+        TENON_UNROLLED(i, kGroup) results[i] = function(load(at.data + i * at.step)...);
+        TENON_UNROLLED(i, kGroup) store(results[i], row + column + i * kLanes);
+        ((at.data += kGroup * at.step), ...);
+      }
+      for (; column + kLanes <= out.columns; column += kLanes) {
+        store(function(load(at.data)...), row + column);
+        ((at.data += at.step), ...);
+      }
+      if (const int64_t rest = out.columns - column; rest > 0) {
+        hn::StoreN(function(hn::LoadN(kFloats, at.data, rest)...), kFloats, row + column, rest);
+      }
+    }(sources...);
+    row += out.row_stride;
+    ((sources.data += sources.row_stride), ...);
+  }
+}
+
+/// For the functions that are too rare in networks to earn a vector form.
+template <class Function, class... Sources>
+void each_lane(const Target& out, Function function, const Sources&... sources) {
+  for (int64_t row = 0; row < out.rows; ++row) {
+    for (int64_t column = 0; column < out.columns; ++column) {
+      out.data[row * out.row_stride + column] =
+          function(sources.data[row * sources.row_stride + (sources.step == 0 ? 0 : column)]...);
     }
   }
 }
@@ -50,135 +77,103 @@ HWY_INLINE Vector truth(hn::Mask<Floats> mask) {
   return hn::IfThenElseZero(mask, splat(1));
 }
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `value` is a whole right-hand side.
-#define TENON_UPDATE(value)               \
-  TENON_UNROLLED(i, kBlock) x[i] = value; \
-  break
+// NOLINTBEGIN(bugprone-macro-parentheses): each argument is a whole expression.
+#define TENON_OF_X(value) each(out, [=](Vector x) TENON_INLINE_LAMBDA { return value; }, first)
+#define TENON_OF_XA(value) \
+  each(out, [](Vector x, Vector a) TENON_INLINE_LAMBDA { return value; }, first, second)
+#define TENON_OF_XAB(value)                                                                       \
+  each(                                                                                           \
+      out, [](Vector x, Vector a, Vector b) TENON_INLINE_LAMBDA { return value; }, first, second, \
+      third)
+// NOLINTEND(bugprone-macro-parentheses)
 
-HWY_NOINLINE void run_strip(const ProgramCall& call, Memory& memory, Cursor out, int64_t blocks) {
-  const std::span<const Command> commands = call.commands;
-  const size_t input_count = call.inputs.size();
-  for (int64_t block = 0; block < blocks; ++block) {
-    const auto find = [&](size_t operand) -> Cursor {
-      if (operand >= input_count) return {memory.slots[operand - input_count], kLanes, 0};
-      const Cursor& input = memory.inputs[operand];
-      return {input.data + block * input.advance, input.step, 0};
-    };
-    Vector x[kBlock];
-    TENON_UNROLLED(i, kBlock) x[i] = hn::Zero(kFloats);
-    for (const Command& command : commands) {
-      const auto k = [&](int index) TENON_INLINE_LAMBDA { return splat(command.k[index]); };
-      const Cursor first = find(command.a);
-      const auto a = [&](int64_t i)
-                         TENON_INLINE_LAMBDA { return load(first.data + i * first.step); };
-      const auto b = [&](int64_t i) TENON_INLINE_LAMBDA {
-        const Cursor second = find(command.b);
-        return load(second.data + i * second.step);
-      };
-      switch (command.opcode) {
-        case Opcode::load: TENON_UPDATE(a(i));
-        case Opcode::keep: TENON_UNROLLED(i, kBlock) store(x[i], first.data + i * kLanes); break;
-        case Opcode::fill: {
-          const Vector value = k(0);
-          TENON_UNROLLED(i, kBlock) store(value, first.data + i * kLanes);
-          break;
-        }
-        case Opcode::affine: TENON_UPDATE(hn::MulAdd(x[i], k(0), k(1)));
-        case Opcode::clamp: TENON_UPDATE(at_most(at_least(x[i], k(0)), k(1)));
-        case Opcode::gate_clamp:
-          TENON_UPDATE(hn::Mul(x[i], at_most(at_least(hn::MulAdd(x[i], k(0), k(1)), k(2)), k(3))));
-        case Opcode::gate_sigmoid: TENON_UPDATE(hn::Mul(x[i], sigmoid(hn::Mul(x[i], k(0)))));
-        case Opcode::multiply_add: TENON_UPDATE(hn::MulAdd(x[i], a(i), b(i)));
-        case Opcode::abs: TENON_UPDATE(hn::Abs(x[i]));
-        case Opcode::floor: TENON_UPDATE(hn::Floor(x[i]));
-        case Opcode::ceil: TENON_UPDATE(hn::Ceil(x[i]));
-        case Opcode::round: TENON_UPDATE(hn::Round(x[i]));
-        case Opcode::sqrt: TENON_UPDATE(hn::Sqrt(x[i]));
-        case Opcode::exp: TENON_UPDATE(exp(x[i]));
-        case Opcode::tanh: TENON_UPDATE(tanh(x[i]));
-        case Opcode::erf: TENON_UPDATE(erf(x[i]));
-        case Opcode::sigmoid: TENON_UPDATE(sigmoid(x[i]));
-        case Opcode::add: TENON_UPDATE(hn::Add(x[i], a(i)));
-        case Opcode::subtract: TENON_UPDATE(hn::Sub(x[i], a(i)));
-        case Opcode::subtract_from: TENON_UPDATE(hn::Sub(a(i), x[i]));
-        case Opcode::multiply: TENON_UPDATE(hn::Mul(x[i], a(i)));
-        case Opcode::divide: TENON_UPDATE(hn::Div(x[i], a(i)));
-        case Opcode::divide_into: TENON_UPDATE(hn::Div(a(i), x[i]));
-        case Opcode::min: TENON_UPDATE(at_most(x[i], a(i)));
-        case Opcode::max: TENON_UPDATE(at_least(x[i], a(i)));
-        case Opcode::equal: TENON_UPDATE(truth(hn::Eq(x[i], a(i))));
-        case Opcode::less: TENON_UPDATE(truth(hn::Lt(x[i], a(i))));
-        case Opcode::less_equal: TENON_UPDATE(truth(hn::Le(x[i], a(i))));
-        case Opcode::select: TENON_UPDATE(hn::IfThenElse(hn::Eq(x[i], splat(0)), b(i), a(i)));
-        case Opcode::log:
-        case Opcode::sin:
-        case Opcode::cos:
-        case Opcode::pow: {
-          HWY_ALIGN float values[kBlockFloats];
-          TENON_UNROLLED(i, kBlock) store(x[i], values + i * kLanes);
-          scalar_function(command.opcode, values, first.data, first.step);
-          TENON_UPDATE(load(values + i * kLanes));
-        }
-      }
-    }
-    TENON_UNROLLED(i, kBlock) store(x[i], out.data + i * out.step);
-    out.data += out.advance;
+void execute(const Command& command, const Source& first, const Source& second, const Source& third,
+             const Target& out) {
+  const auto k = [k = command.k](int index) TENON_INLINE_LAMBDA { return splat(k[index]); };
+  switch (command.opcode) {
+    case Opcode::load:
+    case Opcode::keep:
+    case Opcode::fill: return TENON_OF_X(x);
+    case Opcode::affine: return TENON_OF_X(hn::MulAdd(x, k(0), k(1)));
+    case Opcode::clamp: return TENON_OF_X(at_most(at_least(x, k(0)), k(1)));
+    case Opcode::gate_clamp:
+      return TENON_OF_X(
+          hn::MulAdd(x, at_most(at_least(hn::MulAdd(x, k(0), k(1)), k(2)), k(3)), k(4)));
+    case Opcode::gate_erf:
+      return TENON_OF_X(hn::Mul(x, hn::MulAdd(erf(hn::Mul(x, k(0))), k(1), k(2))));
+    case Opcode::gate_sigmoid: return TENON_OF_X(hn::Mul(x, sigmoid(x)));
+    case Opcode::multiply_add: return TENON_OF_XAB(hn::MulAdd(x, a, b));
+    case Opcode::abs: return TENON_OF_X(hn::Abs(x));
+    case Opcode::floor: return TENON_OF_X(hn::Floor(x));
+    case Opcode::ceil: return TENON_OF_X(hn::Ceil(x));
+    case Opcode::round: return TENON_OF_X(hn::Round(x));
+    case Opcode::sqrt: return TENON_OF_X(hn::Sqrt(x));
+    case Opcode::exp: return TENON_OF_X(exp(x));
+    case Opcode::tanh: return TENON_OF_X(tanh(x));
+    case Opcode::erf: return TENON_OF_X(erf(x));
+    case Opcode::sigmoid: return TENON_OF_X(sigmoid(x));
+    case Opcode::log: return each_lane(out, [](float x) { return std::log(x); }, first);
+    case Opcode::sin: return each_lane(out, [](float x) { return std::sin(x); }, first);
+    case Opcode::cos: return each_lane(out, [](float x) { return std::cos(x); }, first);
+    case Opcode::add: return TENON_OF_XA(hn::Add(x, a));
+    case Opcode::subtract: return TENON_OF_XA(hn::Sub(x, a));
+    case Opcode::subtract_from: return TENON_OF_XA(hn::Sub(a, x));
+    case Opcode::multiply: return TENON_OF_XA(hn::Mul(x, a));
+    case Opcode::divide: return TENON_OF_XA(hn::Div(x, a));
+    case Opcode::divide_into: return TENON_OF_XA(hn::Div(a, x));
+    case Opcode::min: return TENON_OF_XA(at_most(x, a));
+    case Opcode::max: return TENON_OF_XA(at_least(x, a));
+    case Opcode::pow:
+      return each_lane(out, [](float x, float a) { return std::pow(x, a); }, first, second);
+    case Opcode::equal: return TENON_OF_XA(truth(hn::Eq(x, a)));
+    case Opcode::less: return TENON_OF_XA(truth(hn::Lt(x, a)));
+    case Opcode::less_equal: return TENON_OF_XA(truth(hn::Le(x, a)));
+    case Opcode::select: return TENON_OF_XAB(hn::IfThenElse(hn::Eq(x, splat(0)), b, a));
   }
 }
 
-#undef TENON_UPDATE
+#undef TENON_OF_X
+#undef TENON_OF_XA
+#undef TENON_OF_XAB
 
-/// A line of vectors through the matrix: along a row, or down one column of vectors.
-struct Line {
-  int64_t row;
-  int64_t column;
-  bool down;
-  int64_t vectors;
-
-  Cursor cursor(const Operand& operand) const {
-    const int64_t step = down ? operand.row_stride : operand.column_stride * kLanes;
-    const float* data = operand.data + row * operand.row_stride + column * operand.column_stride;
-    return {const_cast<float*>(data), step, step * kBlock};
-  }
-};
-
-void run_line(const ProgramCall& call, Memory& memory, const Line& line) {
-  const auto lanes = [&](int64_t vector) {
-    return call.columns - line.column - (line.down ? 0 : vector * kLanes);
-  };
-  const Cursor out = line.cursor({call.out, call.out_stride, 1});
-
-  // Whole blocks run where they lie, unless an input has to be spread over the lanes block by
-  // block.
-  int64_t done = round_down(
-      lanes(line.vectors - 1) < kLanes ? (line.down ? 0 : line.vectors - 1) : line.vectors, kBlock);
+/// Runs the program on a part of the matrix. Loading and keeping only pass addresses, so a program
+/// with one other instruction goes straight from its inputs to the output.
+void run_tile(const ProgramCall& call, Interval rows, Interval columns) {
+  // One for each input and slot, and the accumulator.
+  HWY_ALIGN float memory[kMaxInputs + kMaxSlots + 1][kTileFloats];
+  Source operands[kMaxInputs + kMaxSlots];
   for (size_t n = 0; n < call.inputs.size(); ++n) {
-    Cursor& input = memory.inputs[n] = line.cursor(call.inputs[n]);
-    if (call.inputs[n].column_stride != 0) continue;
-    if (input.step != 0) done = 0;
-    store(splat(*input.data), memory.copies[n]);
-    input.data = memory.copies[n];
+    const auto [data, row_stride, column_stride] = call.inputs[n];
+    operands[n] = {data + rows.begin * row_stride + columns.begin * column_stride, row_stride,
+                   kLanes};
+    if (column_stride != 0) continue;
+    for (int64_t row = 0; row < (row_stride == 0 ? 1 : rows.size()); ++row) {
+      store(splat(operands[n].data[row * row_stride]), memory[n] + row * kLanes);
+    }
+    operands[n] = {memory[n], row_stride == 0 ? 0 : kLanes, 0};
   }
-  if (done > 0) run_strip(call, memory, out, done / kBlock);
 
-  for (; done < line.vectors; done += kBlock) {
-    const int64_t count = std::min(kBlock, line.vectors - done);
-    for (size_t n = 0; n < call.inputs.size(); ++n) {
-      const Cursor input = line.cursor(call.inputs[n]);
-      for (int64_t i = 0; i < kBlock; ++i) {
-        const int64_t vector = done + std::min(i, count - 1);
-        const float* from = input.data + vector * input.step;
-        store(call.inputs[n].column_stride == 0 ? splat(*from) : load(from, lanes(vector)),
-              memory.copies[n] + i * kLanes);
-      }
-      memory.inputs[n] = {memory.copies[n], kLanes, 0};
-    }
-    float* result = memory.copies[kMaxInputs];
-    run_strip(call, memory, {result, kLanes, 0}, 1);
-    for (int64_t i = 0; i < count; ++i) {
-      store(load(result + i * kLanes), out.data + (done + i) * out.step, lanes(done + i));
+  const Target out{call.out + rows.begin * call.out_stride + columns.begin, call.out_stride,
+                   rows.size(), columns.size()};
+  Source x{};
+  const Command* last = &call.commands.back();
+  for (const Command* command = call.commands.data(); command <= last; ++command) {
+    if (command->opcode == Opcode::load) {
+      x = operands[command->a];
+    } else if (command->opcode == Opcode::keep) {
+      operands[command->a] = x;
+    } else if (command->opcode == Opcode::fill) {
+      store(splat(command->k[0]), memory[command->a]);
+      operands[command->a] = {memory[command->a], 0, 0};
+    } else if (command != last) {
+      float* to = memory[command[1].opcode == Opcode::keep ? command[1].a : kMaxInputs + kMaxSlots];
+      const int64_t stride = round_up(out.columns, kLanes);
+      execute(*command, x, operands[command->a], operands[command->b],
+              {to, stride, out.rows, out.columns});
+      x = {to, stride, kLanes};
     }
   }
+  execute(*last, x, operands[last->a], operands[last->b], out);
 }
 
 void run_program(const ProgramCall& whole) {
@@ -190,19 +185,17 @@ void run_program(const ProgramCall& whole) {
     call.columns *= call.rows;
     call.rows = 1;
   }
-
-  // Along rows as far as they fill blocks, and then down the columns that remain.
-  Memory memory;
-  const int64_t along =
-      call.rows < kBlock / 2 ? call.columns : round_down(call.columns, kBlockFloats);
-  for (int64_t row = 0; along > 0 && row < call.rows; ++row) {
-    run_line(call, memory, {row, 0, false, divide_up(along, kLanes)});
+  const auto lies_in_vectors = [](const Operand& input) { return input.column_stride != 0; };
+  if (call.commands.size() <= 2 && std::ranges::all_of(call.inputs, lies_in_vectors)) {
+    run_tile(call, {0, call.rows}, {0, call.columns});
+    return;
   }
-  // Few enough rows at a time that their lines are still in L1 for the next column.
-  constexpr int64_t kRowsAtOnce = 12 * kBlock;
-  for (int64_t row = 0; row < call.rows; row += kRowsAtOnce) {
-    for (int64_t column = along; column < call.columns; column += kLanes) {
-      run_line(call, memory, {row, column, true, std::min(kRowsAtOnce, call.rows - row)});
+  const int64_t rows =
+      kTileFloats / std::clamp(round_up(call.columns, kLanes), kLanes, kTileFloats);
+  for (int64_t row = 0; row < call.rows; row += rows) {
+    for (int64_t column = 0; column < call.columns; column += kTileFloats) {
+      run_tile(call, {row, std::min(row + rows, call.rows)},
+               {column, std::min(column + kTileFloats, call.columns)});
     }
   }
 }

@@ -6,7 +6,7 @@
 
 namespace tenon::cpu {
 
-/// The instructions of a machine with one accumulator, `x`, that is several vectors wide, so that
+/// The instructions of a machine with one accumulator, `x`, that holds a whole tile, so that
 /// decoding an instruction costs little beside running it. `a` and `b` are operands in memory and
 /// `k` holds constants. Truth values are 0 and 1.
 enum class Opcode : uint8_t {
@@ -16,8 +16,9 @@ enum class Opcode : uint8_t {
   // Common sequences, as one instruction.
   affine,        // x k0 + k1
   clamp,         // min(max(x, k0), k1)
-  gate_clamp,    // x min(max(x k0 + k1, k2), k3)
-  gate_sigmoid,  // x sigmoid(x k0)
+  gate_clamp,    // x min(max(x k0 + k1, k2), k3) + k4
+  gate_erf,      // x (erf(x k0) k1 + k2)
+  gate_sigmoid,  // x sigmoid(x)
   multiply_add,  // x a + b
   // f(x)
   abs,
@@ -53,7 +54,7 @@ struct Command {
   /// Positions in the list of all inputs followed by the program's slots.
   uint8_t a = 0;
   uint8_t b = 0;
-  std::array<float, 4> k{};
+  std::array<float, 5> k{};
 };
 
 inline constexpr int kMaxInputs = 16;

@@ -134,6 +134,10 @@ void row_in_blocks(const StencilCall& call) {
   }
 }
 
+bool has_window(const StencilCall& call, int64_t taps, int64_t stride) {
+  return call.taps == taps && call.stride == stride && call.dilation == 1;
+}
+
 // Eight sums fill two FMA pipes. Seven nearly do, and waste less on many widths.
 template <int kTaps, int kStride>
 void convolve_row(const StencilCall& call) {
@@ -142,6 +146,12 @@ void convolve_row(const StencilCall& call) {
   } else {
     row_in_blocks<Convolve, kTaps, kStride, 8>(call);
   }
+}
+
+void maximum(const StencilCall& call) {
+  if (has_window(call, 3, 2)) return row_in_blocks<Maximum, 3, 2, 8>(call);
+  if (has_window(call, 5, 1)) return row_in_blocks<Maximum, 5, 1, 7>(call);
+  row_in_blocks<Maximum, 0, 0, 8>(call);
 }
 
 void convolve(const StencilCall& call);
@@ -165,14 +175,11 @@ void convolve_by_phases(const StencilCall& call) {
 }
 
 void convolve(const StencilCall& call) {
-  const auto is = [&](int64_t taps, int64_t stride) {
-    return call.taps == taps && call.stride == stride && call.dilation == 1;
-  };
-  if (is(3, 1)) return convolve_row<3, 1>(call);
-  if (is(3, 2)) return convolve_row<3, 2>(call);
-  if (is(5, 1)) return convolve_row<5, 1>(call);
-  if (is(5, 2)) return convolve_row<5, 2>(call);
-  if (is(7, 1)) return convolve_row<7, 1>(call);
+  if (has_window(call, 3, 1)) return convolve_row<3, 1>(call);
+  if (has_window(call, 3, 2)) return convolve_row<3, 2>(call);
+  if (has_window(call, 5, 1)) return convolve_row<5, 1>(call);
+  if (has_window(call, 5, 2)) return convolve_row<5, 2>(call);
+  if (has_window(call, 7, 1)) return convolve_row<7, 1>(call);
   if (call.dilation > 1 && call.stride == 1 && call.pad % call.dilation == 0)
     return convolve_by_phases(call);
   row_in_blocks<Convolve, 0, 0, 8>(call);
@@ -181,8 +188,7 @@ void convolve(const StencilCall& call) {
 }  // namespace
 
 const StencilKernels* stencil_table() {
-  static constexpr StencilKernels kTable{&convolve, &row_in_blocks<Maximum, 0, 0, 8>,
-                                         &row_in_blocks<Average, 0, 0, 8>};
+  static constexpr StencilKernels kTable{&convolve, &maximum, &row_in_blocks<Average, 0, 0, 8>};
   return &kTable;
 }
 

@@ -202,7 +202,7 @@ constexpr WinogradKernels kKernels{&input<kTile>, &output<kTile>, &weights<kTile
 }  // namespace
 
 const WinogradKernels* winograd_table() {
-  static constexpr std::array kTable{kKernels<2>, kKernels<4>, kKernels<6>};
+  static constexpr std::array kTable{kKernels<2>, kKernels<4>};
   return kTable.data();
 }
 

@@ -8,13 +8,14 @@ namespace tenon::cpu {
 // Winograd's F(m, 3) computes a tile of m x m outputs of a 3 x 3 convolution from (m + 2) x (m + 2)
 // *positions*, each a matrix product over the channels. Strides count floats.
 
-inline constexpr std::array kWinogradTiles{2, 4, 6};
+/// A tile of 6 is a few percent faster on some layers, for six times the rounding error of 4.
+inline constexpr std::array kWinogradTiles{2, 4};
 
 /// Transforms neighbouring tiles of one tile row.
 struct WinogradInput {
   int64_t tiles = 0;
   /// The m + 2 input rows; null for padding.
-  std::array<const float*, 8> rows{};
+  std::array<const float*, kWinogradTiles.back() + 2> rows{};
   /// The first tile's first column. Columns outside [0, width) are padding.
   int64_t column = 0;
   int64_t width = 0;

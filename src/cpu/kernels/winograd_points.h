@@ -16,8 +16,8 @@ struct WinogradPoints {
   /// Points that are closed under reciprocals keep the rounding error low.
   static constexpr double point(int pair) {
     constexpr double kRoot = std::numbers::sqrt2;
-    if (kTile == 4) return pair == 0 ? 1 / kRoot : kRoot;
-    return std::array{1.0, 0.5, 2.0}[pair];
+    if (kPairs == 1) return 1;
+    return pair == 0 ? 1 / kRoot : kRoot;
   }
 
   static constexpr double power(int pair, int exponent) {

@@ -175,7 +175,8 @@ class Assembler {
 
   bool emit_sequence(int value) {
     if (const Match m = affine(value, value); m.x != value) {
-      return emit(m.x, {Opcode::affine, 0, 0, {m.k0, m.k1}});
+      emit_affine(m);
+      return true;
     }
     if (const Match m = clamp(value, value); m.x != value) {
       return emit(m.x, {Opcode::clamp, 0, 0, {m.k0, m.k1}});
@@ -202,11 +203,35 @@ class Assembler {
     };
     if (const Match bounds = clamp(root, gate); bounds.x != gate) {
       const Match m = affine_of_x(bounds.x);
-      return m.x == x && emit(x, {Opcode::gate_clamp, 0, 0, {m.k0, m.k1, bounds.k0, bounds.k1}});
+      return m.x == x && bounds.k0 <= bounds.k1 &&
+             emit(x, {Opcode::gate_clamp, 0, 0, {m.k0, m.k1, bounds.k0, bounds.k1, -0.0F}});
     }
-    if (!absorbs(root, gate, Op::sigmoid)) return false;
-    const Match m = affine_of_x(code_[gate].operands[0]);
-    return m.x == x && m.k1 == 0 && emit(x, {Opcode::gate_sigmoid, 0, 0, {m.k0}});
+    if (absorbs(root, gate, Op::sigmoid)) {
+      return code_[gate].operands[0] == x && emit(x, {Opcode::gate_sigmoid});
+    }
+    const Match outer = affine(root, gate);
+    if (!absorbs(root, outer.x, Op::erf)) return false;
+    const Match inner = affine_of_x(code_[outer.x].operands[0]);
+    return inner.x == x && inner.k1 == 0 &&
+           emit(x, {Opcode::gate_erf, 0, 0, {inner.k0, outer.k0, outer.k1}});
+  }
+
+  /// A gate that has just left its result in the accumulator takes a scale and shift into its own
+  /// constants, if it has them.
+  void emit_affine(const Match& m) {
+    compute(m.x);
+    Command& last = commands_.back();
+    const bool moderate = std::abs(m.k0) > 0x1p-20F && std::abs(m.k0) < 0x1p20F;
+    if (moderate && last.opcode == Opcode::gate_clamp) {
+      for (float& k : last.k) k *= m.k0;
+      if (m.k0 < 0) std::swap(last.k[2], last.k[3]);
+      last.k[4] += m.k1;
+    } else if (moderate && last.opcode == Opcode::gate_erf && m.k1 == 0) {
+      last.k[1] *= m.k0;
+      last.k[2] *= m.k0;
+    } else {
+      commands_.push_back({Opcode::affine, 0, 0, {m.k0, m.k1}});
+    }
   }
 
   void emit_single(int value) {
@@ -253,6 +278,10 @@ double Program::cycles() const {
   double total = 1;
   for (const Command& command : commands) {
     switch (command.opcode) {
+      case Opcode::load:
+      case Opcode::keep:
+      case Opcode::fill: break;
+      case Opcode::gate_erf:
       case Opcode::gate_sigmoid:
       case Opcode::sigmoid:
       case Opcode::exp:

@@ -7,6 +7,11 @@
 
 namespace tenon::cpu {
 
+/// The images that one task takes.
+inline int64_t joined_images(std::span<const StagePointer> stages) {
+  return stages.size() == 1 ? stages[0]->joined_images : 1;
+}
+
 /// Stages that run as one step. Each task takes some rows of the last stage's output, and pulls
 /// them through all stages band by band, so that what lies between stays in rings in its own cache.
 /// Rows that two tasks need are computed by both. Only a single stage is also cut by channels.
@@ -16,7 +21,9 @@ struct Chain {
   int64_t row_parts = 1;
   int64_t channel_parts = 1;
 
-  int64_t tasks() const { return batch * row_parts * channel_parts; }
+  int64_t tasks() const {
+    return divide_up(batch, joined_images(stages)) * row_parts * channel_parts;
+  }
   Region region(int64_t task) const;
 };
 

@@ -1,4 +1,3 @@
-#include <cstdlib>
 #include <limits>
 
 #include "cpu/plan/chain.h"
@@ -6,16 +5,17 @@
 namespace tenon::cpu {
 namespace {
 
-double tune(const char* name, double value) {
-  const char* s = std::getenv(name);
-  return s ? atof(s) : value;
-}
-
-// What a byte from beyond L2 costs, as far as arithmetic does not hide it. Weights are prefetched.
-const double kCyclesPerByte = tune("TUNE_BYTE", 0.04);
-const double kCyclesPerWeightByte = tune("TUNE_WEIGHT", 0.05);
-const double kFit = tune("TUNE_FIT", 0.75);
-const double kSlack = tune("TUNE_SLACK", 1.01);
+// What a byte from beyond L2 costs, as far as arithmetic does not hide it. Weights are prefetched,
+// but come no faster than memory gives them.
+constexpr double kCyclesPerByte = 0.04;
+constexpr double kCyclesPerWeightByte = 0.05;
+constexpr double kLeastCyclesPerWeightByte = 0.2;
+// Cut by channels, a thread reads what others wrote.
+constexpr double kCrossingFactor = 1.5;
+// The share of L2 that a chain may fill.
+constexpr double kFit = 0.75;
+// More tasks let threads even out what the model does not know, so they win a near tie.
+constexpr double kNearTie = 1.01;
 // Handing out a step and waiting for it; and starting a task or a band.
 constexpr double kBarrierCycles = 2000;
 constexpr double kCallCycles = 200;
@@ -29,7 +29,10 @@ double row_bytes(const Extent& extent) {
 class Estimate {
  public:
   Estimate(std::span<const StagePointer> stages, int64_t batch, const Machine& machine)
-      : stages_(stages), batch_(batch), threads_(machine.threads) {
+      : stages_(stages),
+        batch_(divide_up(batch, joined_images(stages))),
+        images_(static_cast<double>(batch) / static_cast<double>(batch_)),
+        threads_(machine.threads) {
     double scratch = 0;
     double weights = 0;
     double rings = 0;
@@ -62,16 +65,18 @@ class Estimate {
     double rows = mean_share(grains, row_parts, divide_up(rounds, channel_parts)) *
                   static_cast<double>(last.output.height);
 
-    double task = rows * channels * row_bytes(last.output) * kCyclesPerByte;
+    double task = images_ * rows * channels * row_bytes(last.output) * kCyclesPerByte;
     for (size_t i = stages_.size(); i-- > 0;) {
       const Stage& stage = *stages_[i];
       const auto height = static_cast<double>(stage.output.height);
       const double wasted = i + 1 < stages_.size() && row_parts > 1
                                 ? static_cast<double>(stage.row_grain - 1) / 2
                                 : 0;
-      task += (rows + wasted) / height *
-              (stage.preparation_cycles + (stage.cycles - stage.preparation_cycles) * channels);
-      task += static_cast<double>(stage.weight_bytes) * channels * kCyclesPerWeightByte;
+      const double share = images_ * (rows + wasted) / height;
+      const double work = share * (stage.cycles - stage.preparation_cycles) * channels;
+      const double weights = static_cast<double>(stage.weight_bytes) * channels;
+      task += share * stage.preparation_cycles +
+              std::max(work, weights * kLeastCyclesPerWeightByte) + weights * kCyclesPerWeightByte;
       task += kCallCycles * (stages_.size() > 1 ? rows / static_cast<double>(stage.band_rows) : 1);
       const auto halo = static_cast<double>(
           std::max<int64_t>(0, stage.vertical.extent() - stage.vertical.stride));
@@ -81,15 +86,16 @@ class Estimate {
                       static_cast<double>(stage.input.height));
     }
     const Stage& first = *stages_.front();
-    // Cut by channels, a thread reads what others wrote.
-    task += rows * row_bytes(first.input) * (first.mixes_channels ? 1 : channels) * kCyclesPerByte *
-            (channel_parts > 1 ? 1.5 : 1);
+    task += images_ * rows * row_bytes(first.input) * (first.mixes_channels ? 1 : channels) *
+            kCyclesPerByte * (channel_parts > 1 ? kCrossingFactor : 1);
     return task * static_cast<double>(rounds) + (tasks > 1 && threads_ > 1 ? kBarrierCycles : 0);
   }
 
  private:
   std::span<const StagePointer> stages_;
+  /// Groups of images that tasks take together, and their mean size.
   int64_t batch_;
+  double images_;
   int64_t threads_;
   bool fits_;
 };
@@ -111,8 +117,8 @@ Choice best_split(std::span<const StagePointer> stages, int64_t batch, const Mac
   double least = best.cycles;
   for (int64_t per_thread = 1; machine.threads > 1 && per_thread <= kMostTasksPerThread;
        per_thread *= 2) {
-    const int64_t wanted = divide_up(machine.threads * per_thread, batch);
-    // More tasks let threads even out what the model does not know, so they win a near tie.
+    const int64_t wanted =
+        divide_up(machine.threads * per_thread, divide_up(batch, joined_images(stages)));
     Choice finer;
     for (int64_t channel_parts = 1; channel_parts <= std::min(wanted, most_channels);
          ++channel_parts) {
@@ -121,7 +127,7 @@ Choice best_split(std::span<const StagePointer> stages, int64_t batch, const Mac
       if (cycles < finer.cycles) finer = {cycles, row_parts, channel_parts};
     }
     least = std::min(least, finer.cycles);
-    if (finer.cycles <= kSlack * least) best = finer;
+    if (finer.cycles <= kNearTie * least) best = finer;
   }
   return best;
 }

@@ -9,7 +9,12 @@ namespace {
 Image image_of(const Frame& frame, const View& view, int64_t image) {
   return {frame.at<std::byte>(view) +
               image * view.strides[0] * static_cast<int64_t>(size_of(view.dtype)),
-          view.strides[1], view.strides[2], view.shape[3] > 1 ? view.strides[3] : 1};
+          view.strides[1],
+          view.strides[2],
+          view.shape[3] > 1 ? view.strides[3] : 1,
+          0,
+          0,
+          view.strides[0]};
 }
 
 struct Ring {
@@ -68,9 +73,9 @@ class Pipeline {
 Region Chain::region(int64_t task) const {
   const Stage& last = *stages.back();
   const int64_t band = task / channel_parts;
-  return {band / row_parts,
-          part_of(last.output.height, row_parts, band % row_parts, last.row_grain),
-          part_of(last.channel_blocks, channel_parts, task % channel_parts)};
+  const Interval images = part_of(batch, divide_up(batch, joined_images(stages)), band / row_parts);
+  return {images.begin, part_of(last.output.height, row_parts, band % row_parts, last.row_grain),
+          part_of(last.channel_blocks, channel_parts, task % channel_parts), images.size()};
 }
 
 int64_t ring_rows(const Stage& producer, const Stage& consumer) {

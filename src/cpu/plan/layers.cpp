@@ -42,9 +42,23 @@ std::optional<Filter> filter_of(const Graph& graph, const Node& node) {
   return filter;
 }
 
+/// True for a 1 x 1 convolution of images so small that the whole batch should share its pass over
+/// the weights.
+bool is_product(const Graph& graph, const Node& node) {
+  constexpr int64_t kFewPixels = 36;
+  const auto* conv = node.as<prim::Conv>();
+  const auto is_point = [](const prim::Window& window) {
+    return window.size == 1 && window.stride == 1 && window.pad_before == 0 &&
+           window.pad_after == 0;
+  };
+  if (!conv || conv->groups != 1 || !std::ranges::all_of(conv->windows, is_point)) return false;
+  const Shape shape = to_shape(graph.type(node.inputs[0]).shape);
+  return shape[0] > 1 && element_count(shape) <= shape[0] * kFewPixels * shape.back();
+}
+
 bool is_layer(const Graph& graph, const Node& node) {
   const auto* conv = node.as<prim::Conv>();
-  if (!conv && !node.as<prim::Pool>()) return false;
+  if ((!conv && !node.as<prim::Pool>()) || is_product(graph, node)) return false;
   const Type& input = graph.type(node.inputs[0]);
   if (input.rank() != 4 || product(graph.type(node.outputs[0]).shape) == 0) return false;
   if (!conv) return input.dtype == DType::f32;
@@ -116,18 +130,18 @@ class Line {
   void add_conv(Layer layer, const prim::Conv& conv, Filter filter) {
     const Machine& machine = planner_.machine();
     PackCache& packs = planner_.packs();
-    const int64_t taps = layer.vertical.size * layer.horizontal.size;
+
     const int64_t depth = layer.input.channels / conv.groups;
     const bool is_float = filter.weights.dtype() == DType::f32;
     filter.groups = conv.groups;
-    filter.strides = {depth * taps, taps, 1};
+    filter.use_conv_order();
     if (conv.transposed) {
       for (StagePointer& stage : transposed_stages(std::move(layer), filter, machine, packs))
         add(std::move(stage));
     } else if (is_float && depth == 1 && layer.output.channels == conv.groups) {
       add(depthwise_stage(std::move(layer), filter, machine, packs));
     } else if (const auto tile = winograd_tile(layer, filter, machine, batch_)) {
-      add(winograd_stage(std::move(layer), filter, *tile, machine, packs));
+      add(winograd_stage(std::move(layer), filter, *tile, batch_, machine, packs));
     } else {
       if (stages_.empty()) takes_planes_ = is_float && layer.input.channels <= kMostPlanes;
       add(direct_stage(std::move(layer), filter, machine, packs));
@@ -158,6 +172,30 @@ bool plan_map_before_layer(Planner& planner, const Node& node, const prim::Map& 
   return true;
 }
 
+/// A product with constant weights is a 1 x 1 convolution of an image that is one pixel wide.
+void plan_product(Planner& planner, const Node& node, const Filter& filter) {
+  const View in = planner.input(node.inputs[0], Layout::rows);
+  auto [out, epilogue] = planner.fused_output(node, Layout::rows);
+  const int64_t rows = in.size() / in.shape.back();
+  const auto as_image = [&](const View& view) {
+    const int64_t stride = row_stride(view);
+    return View{view.buffer,
+                view.offset,
+                view.dtype,
+                {1, rows, 1, view.shape.back()},
+                {0, stride, stride, 1}};
+  };
+  const StagePointer stage = direct_stage(
+      {{rows, 1, in.shape.back()}, {rows, 1, out.shape.back()}, {}, {}, std::move(epilogue)},
+      filter, planner.machine(), planner.packs());
+  stage->name = in.dtype == DType::f32 ? "matmul" : "matmul-int8";
+  Step step =
+      chain_step(form_chains({&stage, 1}, 1, planner.machine())[0], as_image(in), as_image(out));
+  step.reads[0] = in;
+  step.writes[0] = out;
+  planner.emit(std::move(step));
+}
+
 }  // namespace
 
 bool plan_layers(Planner& planner, const Node& node) {
@@ -170,41 +208,25 @@ bool plan_layers(Planner& planner, const Node& node) {
 }
 
 bool plan_node(Planner& planner, const Node& node, const prim::Conv& /*conv*/) {
-  return plan_layers(planner, node);
+  std::optional<Filter> filter =
+      is_product(planner.graph(), node) ? filter_of(planner.graph(), node) : std::nullopt;
+  if (!filter) return plan_layers(planner, node);
+  filter->strides = {filter->weights.shape()[1], 1};
+  plan_product(planner, node, *filter);
+  return true;
 }
 
 bool plan_node(Planner& planner, const Node& node, const prim::Pool& /*pool*/) {
   return plan_layers(planner, node);
 }
 
-// A product with constant weights is a 1 x 1 convolution of an image that is one pixel wide.
 bool plan_node(Planner& planner, const Node& node, const prim::MatMul& /*matmul*/) {
   const Shape weights = planner.shape(node.inputs[1]);
   std::optional<Filter> filter =
       weights.size() == 2 ? filter_of(planner.graph(), node) : std::nullopt;
   if (!filter) return plan_batched_matmul(planner, node);
-  filter->strides = {1, weights[1], 0};
-
-  const View in = planner.input(node.inputs[0], Layout::rows);
-  auto [out, epilogue] = planner.fused_output(node, Layout::rows);
-  const int64_t rows = in.size() / weights[0];
-  const auto as_image = [&](const View& view) {
-    const int64_t stride = row_stride(view);
-    return View{view.buffer,
-                view.offset,
-                view.dtype,
-                {1, rows, 1, view.shape.back()},
-                {0, stride, stride, 1}};
-  };
-  const StagePointer stage =
-      direct_stage({{rows, 1, weights[0]}, {rows, 1, weights[1]}, {}, {}, std::move(epilogue)},
-                   *filter, planner.machine(), planner.packs());
-  stage->name.replace(0, std::string_view("conv1x1").size(), "matmul");
-  Step step =
-      chain_step(form_chains({&stage, 1}, 1, planner.machine())[0], as_image(in), as_image(out));
-  step.reads[0] = in;
-  step.writes[0] = out;
-  planner.emit(std::move(step));
+  filter->strides = {1, weights[1]};
+  plan_product(planner, node, *filter);
   return true;
 }
 

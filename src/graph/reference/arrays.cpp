@@ -33,6 +33,31 @@ void copy_run(int64_t width, const std::byte* source, int64_t stride, std::byte*
   }
 }
 
+/// In blocks that stay in cache, since the matrices of fully connected layers are large.
+Tensor transposed_matrix(const Tensor& source) {
+  constexpr int64_t kBlock = 64;
+  const int64_t rows = source.shape()[0];
+  const int64_t columns = source.shape()[1];
+  const auto width = static_cast<int64_t>(size_of(source.dtype()));
+  Tensor result(source.dtype(), {columns, rows});
+  std::vector<std::byte> block(kBlock * kBlock * width);
+  for (int64_t left = 0; left < columns; left += kBlock) {
+    for (int64_t top = 0; top < rows; top += kBlock) {
+      const int64_t height = std::min(kBlock, rows - top);
+      const int64_t count = std::min(kBlock, columns - left);
+      for (int64_t i = 0; i < height; ++i) {
+        copy_run(width, bytes_of(source) + ((top + i) * columns + left) * width, 1,
+                 &block[i * kBlock * width], count);
+      }
+      for (int64_t i = 0; i < count; ++i) {
+        copy_run(width, &block[i * width], kBlock,
+                 bytes_of(result) + ((left + i) * rows + top) * width, height);
+      }
+    }
+  }
+  return result;
+}
+
 Shape permuted(const Shape& values, std::span<const int> order) {
   Shape result(order.size());
   std::ranges::transform(order, result.begin(), [&](int axis) { return values[axis]; });
@@ -108,6 +133,7 @@ Tensor clone(const Tensor& source) {
 }
 
 Tensor transposed(const Tensor& source, std::span<const int> order) {
+  if (source.rank() == 2 && order[0] == 1) return transposed_matrix(source);
   return copy_view(source, permuted(source.shape(), order),
                    permuted(dense_strides(source.shape()), order));
 }

@@ -29,8 +29,6 @@ class DirectStage final : public Stage {
     input = layer.input;
     output = layer.output;
     vertical = layer.vertical;
-    name = fmt::format("conv{}x{}{}", vertical.size, horizontal_.size,
-                       element_bytes_ == 1 ? "-int8" : "");
     reads = epilogue_.reads();
     in_registers_ = epilogue_.extract(true);
     if (in_registers_.addend) overwritable = {*in_registers_.addend};
@@ -62,7 +60,10 @@ class DirectStage final : public Stage {
         return copies_ ? i * strides.output_row : in.row_offset(vertical.input(rows.begin + i, 0));
       };
 
-      DotCall call = describe_taps(strides, runs);
+      // Kernel rows that see only padding add nothing, unless that is a zero point.
+      const Interval kernel_rows = element_bytes_ == 1 ? Interval{0, vertical.size}
+                                                       : vertical.useful_taps(rows, input.height);
+      DotCall call = describe_taps(strides, kernel_rows, runs);
       call.input_stride = horizontal_.stride * strides.pixel;
       const int64_t row_span = output.width * call.input_stride;
       const bool evenly_spaced =
@@ -87,20 +88,27 @@ class DirectStage final : public Stage {
         }
         call.rows = own.size();
         call.out_stride = out.pixel_stride;
-        run_block(frame, call, source, depth_ * strides.channel * element_bytes_, region.blocks,
-                  first_pixel(region.image, rows.begin) + own.begin,
+        run_block(frame, call, {source, depth_ * strides.channel * element_bytes_, kernel_rows},
+                  region.blocks, first_pixel(region.image, rows.begin) + own.begin,
                   out.row<float>(rows.begin) + own.begin * out.pixel_stride);
       }
     }
   }
 
  private:
+  struct Source {
+    const std::byte* data;
+    int64_t group_bytes;
+    Interval kernel_rows;
+  };
+
   /// A call with the longest runs that these strides allow, whose offsets it puts in `runs`.
-  DotCall describe_taps(const PaddedBand::Strides& strides, int64_t* runs) const {
+  DotCall describe_taps(const PaddedBand::Strides& strides, Interval kernel_rows,
+                        int64_t* runs) const {
     const bool planar = strides.channel != 1;
     const bool rows_are_runs = !planar && horizontal_.dilation == 1 && strides.pixel == depth_;
     size_t count = 0;
-    for (int64_t y = 0; y < vertical.size; ++y) {
+    for (int64_t y = kernel_rows.begin; y < kernel_rows.end; ++y) {
       for (int64_t x = 0; x < (rows_are_runs ? 1 : horizontal_.size); ++x) {
         for (int64_t channel = 0; channel < (planar ? depth_ : 1); ++channel) {
           runs[count++] = y * strides.tap_row + x * horizontal_.dilation * strides.pixel +
@@ -108,7 +116,7 @@ class DirectStage final : public Stage {
         }
       }
     }
-    return {.depth = taps_ * depth_ / static_cast<int64_t>(count),
+    return {.depth = planar ? 1 : depth_ * (rows_are_runs ? horizontal_.size : 1),
             .runs = {runs, count},
             .addend_stride = in_registers_.addend_stride,
             .low = in_registers_.low,
@@ -116,19 +124,21 @@ class DirectStage final : public Stage {
   }
 
   /// Some pixels through some panels, and through the epilogue before they leave L1.
-  void run_block(const Frame& frame, DotCall& call, const std::byte* source, int64_t group_bytes,
-                 Interval panels, int64_t pixel, float* out) const {
-    const int64_t column_bytes = taps_ * depth_ * element_bytes_;
+  void run_block(const Frame& frame, DotCall& call, const Source& source, Interval panels,
+                 int64_t pixel, float* out) const {
     const auto weights = [&](const Panel& panel) {
-      return std::span(static_cast<const std::byte*>(weights_->data()) + panel.start * column_bytes,
-                       panel.width * column_bytes);
+      const int64_t row_bytes = horizontal_.size * depth_ * element_bytes_;
+      const int64_t start =
+          (panel.start * vertical.size + source.kernel_rows.begin * panel.width) * row_bytes;
+      return std::span(static_cast<const std::byte*>(weights_->data()) + start,
+                       source.kernel_rows.size() * panel.width * row_bytes);
     };
     int64_t finished = panels_[panels.begin].channels.begin;
     for (int64_t index = panels.begin; index < panels.end; ++index) {
       const Panel& panel = panels_[index];
       const bool last = index + 1 == panels.end;
       call.columns = panel.channels.size();
-      call.input = source + panel.group * group_bytes;
+      call.input = source.data + panel.group * source.group_bytes;
       call.weights = weights(panel).data();
       call.prefetch = weights(panels_[last ? panels.begin : index + 1]);
       call.bias = static_cast<const std::byte*>(bias_.data()) + panel.start * kSumBytes;
@@ -145,12 +155,15 @@ class DirectStage final : public Stage {
 
   void pack(const Filter& filter, const Machine& machine, PackCache& packs) {
     const int64_t channels = input.channels / groups_;
-    weights_ = packs.find(filter.weights, "direct", {groups_, machine.lanes}, [&] {
-      return pack_panels(filter.weights.dtype(), panels_, taps_ * depth_, machine.threads,
-                         [&](const Panel& panel, std::byte* to) {
-                           pack_weights(filter, panel, taps_, channels, to);
-                         });
-    });
+    weights_ = packs.find(
+        filter.weights, "direct",
+        {groups_, machine.lanes, filter.first, vertical.size, horizontal_.size}, [&] {
+          return pack_panels(filter.weights.dtype(), panels_, taps_ * depth_, machine.threads,
+                             [&](const Panel& panel, std::byte* to) {
+                               pack_weights(filter, panel,
+                                            {vertical.size, horizontal_.size, channels}, to);
+                             });
+        });
     bias_ = pack_bias(filter, panels_);
     if (filter.zero_point == 0) return;
 
@@ -215,17 +228,31 @@ class DirectStage final : public Stage {
   Epilogue epilogue_;
   AddAndClamp in_registers_;
   int64_t epilogue_bytes_;
+
   bool copies_ = false;
   int64_t copied_rows_ = 0;
   int64_t block_pixels_ = 0;
   int64_t tables_bytes_ = 0;
 };
 
+/// Drops the taps that never meet the input, as under a dilation that is wider than the image.
+void trim(Sliding& sliding, int64_t outputs, int64_t inputs, int64_t tap_stride, Filter& filter) {
+  const Interval taps = sliding.useful_taps({0, outputs}, inputs);
+  sliding.size = taps.size();
+  sliding.pad -= taps.begin * sliding.dilation;
+  filter.first += taps.begin * tap_stride;
+}
+
 }  // namespace
 
-StagePointer direct_stage(Layer layer, const Filter& filter, const Machine& machine,
-                          PackCache& packs) {
-  return std::make_shared<DirectStage>(std::move(layer), filter, machine, packs);
+StagePointer direct_stage(Layer layer, Filter filter, const Machine& machine, PackCache& packs) {
+  std::string name = fmt::format("conv{}x{}{}", layer.vertical.size, layer.horizontal.size,
+                                 filter.weights.dtype() == DType::f32 ? "" : "-int8");
+  trim(layer.vertical, layer.output.height, layer.input.height, filter.strides[2], filter);
+  trim(layer.horizontal, layer.output.width, layer.input.width, filter.strides[3], filter);
+  auto stage = std::make_shared<DirectStage>(std::move(layer), filter, machine, packs);
+  stage->name = std::move(name);
+  return stage;
 }
 
 }  // namespace tenon::cpu

@@ -8,11 +8,13 @@ namespace tenon::cpu {
 namespace {
 
 template <class T>
-void pack_typed(const Filter& filter, const Panel& panel, int64_t taps, int64_t depth, T* out) {
+void pack_typed(const Filter& filter, const Panel& panel, const Extent& window, T* out) {
+  const int64_t taps = window.height * window.width;
+  const int64_t depth = window.channels;
   constexpr int64_t kGroup = 4 / sizeof(T);
   // Reads follow the weights' order, and writes stay within a few lines of cache.
   constexpr int64_t kChannelsAtOnce = 16;
-  const auto [output_stride, input_stride, tap_stride] = filter.strides;
+  const auto [output_stride, input_stride, row_stride, column_stride] = filter.strides;
   const int64_t tap_size = round_up(depth, kGroup) * panel.width;
   if (panel.width != panel.channels.size() || depth % kGroup != 0)
     std::fill_n(out, taps * tap_size, T{0});
@@ -20,9 +22,11 @@ void pack_typed(const Filter& filter, const Panel& panel, int64_t taps, int64_t 
   for (int64_t first = 0; first < depth; first += kChannelsAtOnce) {
     const int64_t last = std::min(depth, first + kChannelsAtOnce);
     for (int64_t tap = 0; tap < taps; ++tap) {
+      const int64_t tap_start =
+          filter.first + tap / window.width * row_stride + tap % window.width * column_stride;
       for (int64_t column = 0; column < panel.channels.size(); ++column) {
         const T* from = static_cast<const T*>(filter.weights.data()) +
-                        (panel.channels.begin + column) * output_stride + tap * tap_stride;
+                        (panel.channels.begin + column) * output_stride + tap_start;
         T* to = out + tap * tap_size + column * kGroup;
         for (int64_t k = first; k < last; ++k) {
           to[round_down(k, kGroup) * panel.width + k % kGroup] = from[k * input_stride];
@@ -71,12 +75,11 @@ Tensor pack_panels(DType dtype, const std::vector<Panel>& panels, int64_t rows, 
   return pack;
 }
 
-void pack_weights(const Filter& filter, const Panel& panel, int64_t taps, int64_t depth,
-                  std::byte* out) {
+void pack_weights(const Filter& filter, const Panel& panel, const Extent& window, std::byte* out) {
   if (filter.weights.dtype() == DType::f32) {
-    pack_typed(filter, panel, taps, depth, reinterpret_cast<float*>(out));
+    pack_typed(filter, panel, window, reinterpret_cast<float*>(out));
   } else {
-    pack_typed(filter, panel, taps, depth, reinterpret_cast<int8_t*>(out));
+    pack_typed(filter, panel, window, reinterpret_cast<int8_t*>(out));
   }
 }
 

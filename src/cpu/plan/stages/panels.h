@@ -33,10 +33,9 @@ constexpr double dot_cycles(double depth) {
 Tensor pack_panels(DType dtype, const std::vector<Panel>& panels, int64_t rows, int threads,
                    const std::function<void(const Panel&, std::byte*)>& fill);
 
-/// Writes one panel's weights as the dot kernel reads them: tap by tap, each with `depth` input
+/// Writes one panel's weights as the dot kernel reads them: tap by tap, each with the window's
 /// channels, which for bytes are padded to a multiple of 4.
-void pack_weights(const Filter& filter, const Panel& panel, int64_t taps, int64_t depth,
-                  std::byte* out);
+void pack_weights(const Filter& filter, const Panel& panel, const Extent& window, std::byte* out);
 
 /// The bias, or zeros, laid out like the panels.
 Tensor pack_bias(const Filter& filter, const std::vector<Panel>& panels);

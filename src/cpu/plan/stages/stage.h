@@ -32,6 +32,14 @@ struct Sliding {
   Interval inputs(Interval outputs) const {
     return {input(outputs.begin, 0), input(outputs.end - 1, size - 1) + 1};
   }
+  /// The taps without those at either end that are in the padding for all of these outputs. One
+  /// stays.
+  Interval useful_taps(Interval outputs, int64_t input_size) const {
+    Interval taps{0, size};
+    while (taps.size() > 1 && input(outputs.end - 1, taps.begin) < 0) ++taps.begin;
+    while (taps.size() > 1 && input(outputs.begin, taps.end - 1) >= input_size) --taps.end;
+    return taps;
+  }
 };
 
 /// One image of a batch, or a ring that holds a few of its rows. Strides count elements.
@@ -43,6 +51,8 @@ struct Image {
   /// A ring holds row y at (y - first_row) % ring_rows.
   int64_t first_row = 0;
   int64_t ring_rows = 0;
+  /// To the batch's next image.
+  int64_t image_stride = 0;
 
   int64_t row_offset(int64_t y) const {
     return (ring_rows > 0 ? (y - first_row) % ring_rows : y) * row_stride;
@@ -59,6 +69,8 @@ struct Region {
   Interval rows;
   /// Of `Stage::channel_blocks`.
   Interval blocks;
+  /// The same part of this many images, from `image` on.
+  int64_t images = 1;
 };
 
 /// A layer that maps an image to an image, and can compute any rows of it from the input rows that
@@ -91,6 +103,8 @@ class Stage {
   int64_t row_grain = 1;
   /// The fewest rows that one call runs efficiently; a multiple of `row_grain`.
   int64_t band_rows = 1;
+  /// How many images a region may have. One may be too small to pay for reading the weights.
+  int64_t joined_images = 1;
   /// Into how many parts the output's channels may be cut.
   int64_t channel_blocks = 1;
   /// Whether each of those parts reads all of the input's channels.

@@ -21,23 +21,27 @@ struct Layer {
 /// The constants of a convolution or a matrix product.
 struct Filter {
   Tensor weights;
-  /// Of the output channel, the input channel within its group, and the tap.
-  std::array<int64_t, 3> strides{};
+  /// Of the output channel, the input channel within its group, and the tap's row and column.
+  std::array<int64_t, 4> strides{};
   int64_t groups = 1;
   std::optional<Tensor> bias;
   /// Of a uint8 input.
   int32_t zero_point = 0;
+  /// The offset of the first weight that is used.
+  int64_t first = 0;
+
+  /// Sets the strides for weights in the order of `prim::Conv`.
+  void use_conv_order() { std::ranges::copy(dense_strides(weights.shape()), strides.begin()); }
 };
 
 /// Any convolution, as a matrix product over its taps. Float, or uint8 by int8.
-StagePointer direct_stage(Layer layer, const Filter& filter, const Machine& machine,
-                          PackCache& packs);
+StagePointer direct_stage(Layer layer, Filter filter, const Machine& machine, PackCache& packs);
 
 /// The output tile of the Winograd form that beats `direct_stage`, if there is one.
 std::optional<int> winograd_tile(const Layer& layer, const Filter& filter, const Machine& machine,
                                  int64_t batch);
-StagePointer winograd_stage(Layer layer, const Filter& filter, int tile, const Machine& machine,
-                            PackCache& packs);
+StagePointer winograd_stage(Layer layer, const Filter& filter, int tile, int64_t batch,
+                            const Machine& machine, PackCache& packs);
 
 /// A float convolution with one input and one output channel in each group.
 StagePointer depthwise_stage(Layer layer, const Filter& filter, const Machine& machine,

@@ -41,14 +41,6 @@ class StencilStage final : public Stage {
     channel_blocks = divide_up(output.channels, kBlockChannels);
     scratch_bytes = vertical.size * static_cast<int64_t>(sizeof(float*));
 
-    // A few channels go down all rows if that keeps the rows that windows share in L1.
-    const int64_t channel_bytes =
-        (vertical.extent() * input.width + output.width + vertical.size * horizontal_.size) *
-        static_cast<int64_t>(sizeof(float));
-    const int64_t fitting =
-        round_down(machine.l1_bytes * 3 / 4 / channel_bytes, 4 * kBlockChannels);
-    channels_at_once_ = fitting > 0 ? fitting : round_up(output.channels, kBlockChannels);
-
     const auto taps = static_cast<double>(vertical.size * horizontal_.size);
     const auto elements = static_cast<double>(output.height * output.row_size());
     flops = 2 * taps * elements;
@@ -102,32 +94,29 @@ class StencilStage final : public Stage {
                      .out_stride = out.pixel_stride,
                      .low = in_registers_.low,
                      .high = in_registers_.high};
-    const int64_t end = std::min(region.blocks.end * kBlockChannels, output.channels);
-    for (int64_t channel = region.blocks.begin * kBlockChannels; channel < end;
-         channel += channels_at_once_) {
-      call.offset = channel;
-      call.channels = std::min(channels_at_once_, end - channel);
-      for (int64_t y = region.rows.begin; y < region.rows.end; ++y) {
-        int64_t skipped = 0;
-        size_t count = 0;
-        for (int64_t tap = 0; tap < vertical.size; ++tap) {
-          const int64_t row = vertical.input(y, tap);
-          if (row < 0) ++skipped;
-          if (row >= 0 && row < input.height) rows[count++] = in.row<const float>(row);
-        }
-        call.rows = {rows, count};
-        if (weights_) {
-          call.weights = static_cast<const float*>(weights_->data()) +
-                         (channel * vertical.size + skipped * lanes_) * call.taps;
-          call.bias = &bias_[channel];
-        }
-        if (!row_scales_.empty()) call.row_scale = row_scales_[y];
-        call.out = out.row<float>(y) + channel;
-        kernel_(call);
-        const int64_t pixel = first_pixel(region.image, y);
-        epilogue_.apply(frame, {pixel, pixel + output.width}, {channel, channel + call.channels},
-                        call.out, call.out_stride);
+    const int64_t channel = region.blocks.begin * kBlockChannels;
+    call.offset = channel;
+    call.channels = std::min(region.blocks.end * kBlockChannels, output.channels) - channel;
+    for (int64_t y = region.rows.begin; y < region.rows.end; ++y) {
+      int64_t skipped = 0;
+      size_t count = 0;
+      for (int64_t tap = 0; tap < vertical.size; ++tap) {
+        const int64_t row = vertical.input(y, tap);
+        if (row < 0) ++skipped;
+        if (row >= 0 && row < input.height) rows[count++] = in.row<const float>(row);
       }
+      call.rows = {rows, count};
+      if (weights_) {
+        call.weights = static_cast<const float*>(weights_->data()) +
+                       (channel * vertical.size + skipped * lanes_) * call.taps;
+        call.bias = &bias_[channel];
+      }
+      if (!row_scales_.empty()) call.row_scale = row_scales_[y];
+      call.out = out.row<float>(y) + channel;
+      kernel_(call);
+      const int64_t pixel = first_pixel(region.image, y);
+      epilogue_.apply(frame, {pixel, pixel + output.width}, {channel, channel + call.channels},
+                      call.out, call.out_stride);
     }
   }
 
@@ -137,7 +126,7 @@ class StencilStage final : public Stage {
   int64_t lanes_;
   Epilogue epilogue_;
   AddAndClamp in_registers_;
-  int64_t channels_at_once_ = 0;
+
   Pack weights_;
   std::vector<float> bias_;
   std::vector<float> row_scales_;

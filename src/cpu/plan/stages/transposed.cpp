@@ -155,11 +155,10 @@ std::array<StagePointer, 2> transposed_stages(Layer layer, const Filter& filter,
                   layer.horizontal.dilation},
                  [&] { return cell_weights(filter.weights, down, across, layout); });
 
-  const int64_t taps = down.ordinary.size * across.ordinary.size;
   // The tensor owns the pack, so that the cache keeps that as long as what is made from it.
-  Filter ordinary{Tensor(DType::f32, weights->shape(), weights->data(), weights),
-                  {weights->shape()[1] * taps, taps, 1},
-                  filter.groups};
+  Filter ordinary{.weights = Tensor(DType::f32, weights->shape(), weights->data(), weights),
+                  .groups = filter.groups};
+  ordinary.use_conv_order();
   if (filter.bias) ordinary.bias = cell_bias(*filter.bias, layout);
   const Extent input = layer.input;
   auto spread = std::make_shared<SpreadStage>(std::move(layer), down, across, layout, machine);

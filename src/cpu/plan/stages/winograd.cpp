@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
-
 #include "cpu/plan/stages/panels.h"
 
 namespace tenon::cpu {
@@ -43,7 +41,7 @@ struct Costs {
 
 class WinogradStage final : public Stage {
  public:
-  WinogradStage(Layer layer, const Filter& filter, int tile, const Machine& machine,
+  WinogradStage(Layer layer, const Filter& filter, int tile, int64_t batch, const Machine& machine,
                 PackCache& packs)
       : tile_(tile),
         positions_((tile_ + 2) * (tile_ + 2)),
@@ -68,7 +66,7 @@ class WinogradStage final : public Stage {
       return pack_panels(DType::f32, panels_, positions_ * input.channels, machine.threads,
                          [&](const Panel& panel, std::byte* to) {
                            const Tensor taps(DType::f32, {9, input.channels * panel.width});
-                           pack_weights(filter, panel, 9, input.channels,
+                           pack_weights(filter, panel, {3, 3, input.channels},
                                         static_cast<std::byte*>(taps.data()));
                            kernels_.weights(taps.values<float>().data(), taps.shape()[1],
                                             reinterpret_cast<float*>(to));
@@ -80,10 +78,13 @@ class WinogradStage final : public Stage {
     const int64_t tile_bytes =
         positions_ * (tile_stride_ + widest) * static_cast<int64_t>(sizeof(float));
     const bool weights_stay = costs.weight_bytes < static_cast<double>(machine.l2_bytes) / 2;
+    // Weights that come from afar for each block are better spread over more tiles.
+    const int64_t least = weights_stay ? kLeastTiles : 2 * kLeastTiles;
     block_tiles_ = std::clamp(round_down(machine.l2_bytes / (weights_stay ? 4 : 2) / tile_bytes, 6),
-                              kLeastTiles, kMostTiles);
-    const int64_t most_tiles =
-        std::min(block_tiles_ * 3 / 2, divide_up(output.height, tile) * tiles_across_);
+                              least, kMostTiles);
+    const int64_t image_tiles = divide_up(output.height, tile) * tiles_across_;
+    joined_images = std::min(batch, divide_up(least, image_tiles));
+    const int64_t most_tiles = std::min(block_tiles_ * 3 / 2, joined_images * image_tiles);
     transformed_stride_ = spread(most_tiles * tile_stride_);
     products_stride_ = spread(most_tiles * widest);
 
@@ -105,7 +106,7 @@ class WinogradStage final : public Stage {
            const Image& out) const override {
     auto* transformed = reinterpret_cast<float*>(frame.scratch);
     float* products = transformed + positions_ * transformed_stride_;
-    const int64_t tiles = divide_up(region.rows.size(), tile_) * tiles_across_;
+    const int64_t tiles = region.images * divide_up(region.rows.size(), tile_) * tiles_across_;
     const int64_t blocks = std::max<int64_t>(1, (tiles + block_tiles_ / 2) / block_tiles_);
     const Interval channels{panels_[region.blocks.begin].channels.begin,
                             panels_[region.blocks.end - 1].channels.end};
@@ -123,11 +124,11 @@ class WinogradStage final : public Stage {
       if (epilogue_.empty()) continue;
       for_each_strip(region, block, [&](const Strip& strip) {
         for (int64_t y = strip.rows.begin; y < strip.rows.end; ++y) {
-          const int64_t pixel = first_pixel(region.image, y) + strip.columns.begin;
-          epilogue_.apply(
-              frame, {pixel, pixel + strip.columns.size()}, channels,
-              out.row<float>(y) + strip.columns.begin * out.pixel_stride + channels.begin,
-              out.pixel_stride);
+          const int64_t pixel = first_pixel(region.image + strip.image, y) + strip.columns.begin;
+          epilogue_.apply(frame, {pixel, pixel + strip.columns.size()}, channels,
+                          out.row<float>(y) + strip.image * out.image_stride +
+                              strip.columns.begin * out.pixel_stride + channels.begin,
+                          out.pixel_stride);
         }
       });
     }
@@ -137,17 +138,22 @@ class WinogradStage final : public Stage {
   /// The tiles of a block that lie in one tile row.
   struct Strip {
     int64_t first_in_block;
+    /// Counted from the region's first.
+    int64_t image;
     Interval rows;
     Interval columns;
   };
 
   template <class Work>
   void for_each_strip(const Region& region, Interval block, const Work& work) const {
+    const int64_t tiles_down = divide_up(region.rows.size(), tile_);
     for (int64_t tile = block.begin; tile < block.end;) {
-      const int64_t y = region.rows.begin + tile / tiles_across_ * tile_;
+      const int64_t tile_row = tile / tiles_across_;
+      const int64_t y = region.rows.begin + tile_row % tiles_down * tile_;
       const int64_t across = tile % tiles_across_;
       const int64_t count = std::min(block.end - tile, tiles_across_ - across);
       work({tile - block.begin,
+            tile_row / tiles_down,
             {y, std::min(y + tile_, region.rows.end)},
             {across * tile_, std::min((across + count) * tile_, output.width)}});
       tile += count;
@@ -168,7 +174,8 @@ class WinogradStage final : public Stage {
     const Interval needed = input_rows(region.rows);
     for (int64_t i = 0; i < tile_ + 2; ++i) {
       const int64_t y = vertical.input(strip.rows.begin, i);
-      if (y >= needed.begin && y < needed.end) call.rows[i] = in.row<const float>(y);
+      if (y < needed.begin || y >= needed.end) continue;
+      call.rows[i] = in.row<const float>(y) + strip.image * in.image_stride;
     }
     kernels_.input(call);
   }
@@ -195,7 +202,8 @@ class WinogradStage final : public Stage {
 
   void transform_output(const Frame& frame, const Region& region, const Strip& strip,
                         const Panel& panel, const float* products, const Image& out) const {
-    const int64_t pixel = first_pixel(region.image, strip.rows.begin) + strip.columns.begin;
+    const int64_t pixel =
+        first_pixel(region.image + strip.image, strip.rows.begin) + strip.columns.begin;
     kernels_.output({.products = products + strip.first_in_block * panel.width,
                      .position_stride = products_stride_,
                      .tile_stride = panel.width,
@@ -205,7 +213,7 @@ class WinogradStage final : public Stage {
                      .bias = static_cast<const float*>(bias_.data()) + panel.start,
                      .addend = in_registers_.addend_at(frame, pixel, panel.channels.begin),
                      .addend_stride = in_registers_.addend_stride,
-                     .out = out.row<float>(strip.rows.begin) +
+                     .out = out.row<float>(strip.rows.begin) + strip.image * out.image_stride +
                             strip.columns.begin * out.pixel_stride + panel.channels.begin,
                      .out_stride = out.pixel_stride,
                      .row_pixels = output.width,
@@ -241,9 +249,6 @@ std::optional<int> winograd_tile(const Layer& layer, const Filter& filter, const
       filter.weights.dtype() != DType::f32 || layer.input.channels < 8) {
     return std::nullopt;
   }
-  if (const char* forced = std::getenv("TUNE_TILE"))
-    return atoi(forced) ? std::optional(atoi(forced)) : std::nullopt;
-
   // Weights come from memory once in each run, and only partly while the multipliers work.
   constexpr double kCyclesPerWeightByte = 0.15;
   const auto images = static_cast<double>(batch);
@@ -265,9 +270,9 @@ std::optional<int> winograd_tile(const Layer& layer, const Filter& filter, const
   return best;
 }
 
-StagePointer winograd_stage(Layer layer, const Filter& filter, int tile, const Machine& machine,
-                            PackCache& packs) {
-  return std::make_shared<WinogradStage>(std::move(layer), filter, tile, machine, packs);
+StagePointer winograd_stage(Layer layer, const Filter& filter, int tile, int64_t batch,
+                            const Machine& machine, PackCache& packs) {
+  return std::make_shared<WinogradStage>(std::move(layer), filter, tile, batch, machine, packs);
 }
 
 }  // namespace tenon::cpu
