@@ -60,8 +60,8 @@ struct Stored {
 
 class Layouts {
  public:
-  explicit Layouts(const Graph& graph)
-      : graph_(graph), uses_(graph), rewriter_(graph), stored_(graph.values.size()) {}
+  explicit Layouts(Graph graph)
+      : graph_(std::move(graph)), uses_(graph_), rewriter_(graph_), stored_(graph_.values.size()) {}
 
   Graph run() && {
     for (const Node& node : graph_.nodes) {
@@ -188,14 +188,24 @@ class Layouts {
             std::ranges::is_sorted(x.order)};
   }
 
-  /// An output has to be restored in the end. A `Resize` mostly makes more to copy, and a `Concat`
-  /// lets its operands be restored straight into their places.
-  bool is_better_restored_first(const Node& node) const {
-    return (node.as<prim::Resize>() != nullptr || node.as<prim::Concat>() != nullptr) &&
-           uses_.readers(node.outputs[0]).empty();
+  bool is_better_restored_first(const Node& node) {
+    const std::vector<int>& readers = uses_.readers(node.outputs[0]);
+    // An output has to be restored in the end. A `Resize` mostly makes more to copy, and a `Concat`
+    // lets its operands be restored straight into their places.
+    if (node.as<prim::Resize>() != nullptr || node.as<prim::Concat>() != nullptr) {
+      return readers.empty();
+    }
+    // Arithmetic on slices of two or three channels, such as the corners of boxes, would leave most
+    // of each vector idle.
+    const Order& order = stored(node.inputs[0]).order;
+    if (node.as<prim::Slice>() == nullptr || order.empty()) return false;
+    const Dim& width = graph_.type(node.outputs[0]).shape[order.back()];
+    return (width == 2 || width == 3) && std::ranges::all_of(readers, [&](int reader) {
+             return graph_.nodes[reader].as<prim::Map>() != nullptr;
+           });
   }
 
-  const Graph& graph_;
+  const Graph graph_;
   const Uses uses_;
   Rewriter rewriter_;
   std::vector<Stored> stored_;
@@ -205,7 +215,7 @@ class Layouts {
 }  // namespace
 
 Graph assign_layouts(Graph graph) {
-  return Layouts(graph).run();
+  return Layouts(std::move(graph)).run();
 }
 
 }  // namespace tenon::passes

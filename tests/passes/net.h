@@ -75,11 +75,13 @@ class NetTest : public testing::TestWithParam<bool>, public Net {
   NetTest() : Net(GetParam(), 1) {}
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare.
 #define TENON_NET_SUITE(Name)                                                \
-  class Name : public NetTest {};                                            \
+  using Name = NetTest;                                                      \
   INSTANTIATE_TEST_SUITE_P(, Name, testing::Bool(), [](const auto& shapes) { \
     return shapes.param ? "symbolic" : "static";                             \
   })
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// The primitives' names in order, but for reshapes, which cost nothing.
 std::string steps(const Graph& graph);
