@@ -14,6 +14,8 @@ dependencies:
   - libonnx=1.22
   - libprotobuf
   - fmt
+  - flatbuffers
+  - xxhash
   - nanobind
   - scikit-build-core
   # The Python package's own needs

@@ -1,4 +1,6 @@
-find_package(GTest REQUIRED)
+if(NOT TARGET GTest::gtest_main)
+  find_package(GTest REQUIRED)
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(tenon_test_support OBJECT ${sources})
@@ -19,8 +21,20 @@ function(tenon_test folder)
 endfunction()
 
 tenon_test(core)
+tenon_test(cpu cpu)
+
+# A program that has only the runtime library, and engine files that earlier releases saved.
+add_executable(runtime_test runtime/runtime_test.cpp)
+target_link_libraries(runtime_test PRIVATE Tenon::runtime)
+file(GLOB saved_engines CONFIGURE_DEPENDS runtime/*.tenon)
+add_test(NAME runtime COMMAND runtime_test any ${saved_engines})
+
+if(NOT TENON_IMPORTER)
+  return()
+endif()
+
 tenon_test(passes passes)
-tenon_test(cpu passes cpu)
 tenon_test(engine plugin ops onnx passes cpu engine)
+target_sources(engine_test PRIVATE ${PROJECT_SOURCE_DIR}/src/libraries/full.cpp)
 tenon_test(standalone plugin cpu standalone)
 target_sources(standalone_test PRIVATE cpu/harness.cpp)

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "tenon/engine_file.h"
 #include "tenon/op/module.h"
 #include "tenon/tensor.h"
 
@@ -41,6 +42,9 @@ struct TensorInfo {
 
 /// Tensors by name.
 using Tensors = std::map<std::string, Tensor, std::less<>>;
+
+/// Shapes by name.
+using Shapes = std::map<std::string, Shape, std::less<>>;
 
 /// One step of a run.
 struct ProfiledStep {
@@ -98,6 +102,16 @@ class TENON_API Engine {
 
   Context context() const;
 
+  /// Plans for inputs of these shapes and packs their weights, as a first run would. Inputs of a
+  /// fixed shape may be left out.
+  void prepare(const Shapes& shapes) const;
+  /// Writes an engine file, atomically. It holds the packed weights of all that has been run or
+  /// prepared, and of all whose shapes are fixed. Without `metadata`, it keeps this engine's.
+  void save(const std::filesystem::path& path) const;
+  void save(const std::filesystem::path& path, const Metadata& metadata) const;
+  /// From the engine file that this was loaded from, if any.
+  const Metadata& metadata() const;
+
   int threads() const;
   /// What the kernels use, such as "AVX2".
   std::string instruction_set() const;
@@ -112,10 +126,10 @@ class TENON_API Engine {
   std::shared_ptr<engine::Model> model_;
 };
 
-/// Reads an ONNX file, with its external data, and optimises it.
+/// Maps an engine file; or reads an ONNX file, with its external data, and optimises it.
 TENON_API Engine load(const std::filesystem::path& path, const Options& options = {});
 
-/// Reads an ONNX model from memory, which is not needed afterwards.
+/// Reads an engine or an ONNX model from memory, which is not needed afterwards.
 TENON_API Engine load(std::span<const std::byte> bytes, const Options& options = {});
 
 }  // namespace tenon

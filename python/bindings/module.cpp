@@ -5,8 +5,10 @@
 #include <nanobind/stl/string.h>
 
 #include "convert.h"
+#include "engine_files.h"
 #include "gil.h"
 #include "kernels.h"
+#include "plugins.h"
 #include "pointwise.h"
 
 namespace tenon::python {
@@ -53,8 +55,10 @@ nb::tuple step_to_python(const ProfiledStep& step) {
 }
 
 Engine load_model(const nb::bytes& source, bool is_path, const std::string& device,
-                  const std::string& precision, int threads, const nb::list& operators) {
-  Options options{.device = device, .precision = precision, .threads = threads};
+                  const std::string& precision, int threads, const nb::list& operators,
+                  const nb::list& plugins) {
+  Options options{
+      .device = device, .precision = precision, .threads = threads, .plugins = to_paths(plugins)};
   for (const nb::handle entry : operators) {
     options.operators.push_back(nb::cast<const PythonOperator&>(entry).definition());
   }
@@ -99,6 +103,8 @@ void define(nb::module_& module) {
   module.def("load", load_model);
   define_pointwise(module);
   define_kernels(module);
+  define_engine_files(module);
+  define_plugins(module);
 
   nb::class_<Engine>(module, "Engine")
       .def("inputs", [](const Engine& self) { return to_list(self.inputs(), info_to_python); })

@@ -8,14 +8,17 @@ from tenon import kernels, math
 from tenon._core import version as __version__
 from tenon._engine import Engine, ProfiledStep, TensorInfo, load
 from tenon._errors import Error, InvalidError, UnsupportedError
+from tenon._files import EngineFileInfo, SectionInfo, read_engine_info
 from tenon._pointwise import Pointwise, pointwise
 
 __all__ = [
     "Engine",
+    "EngineFileInfo",
     "Error",
     "InvalidError",
     "Pointwise",
     "ProfiledStep",
+    "SectionInfo",
     "TensorInfo",
     "UnsupportedError",
     "__version__",
@@ -23,4 +26,5 @@ __all__ = [
     "load",
     "math",
     "pointwise",
+    "read_engine_info",
 ]

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 _Arrays: TypeAlias = dict[str, NDArray[Any]]
 _Info: TypeAlias = tuple[str, str, list[int | str]]
 _Step: TypeAlias = tuple[str, list[str], list[str], str, float, float, float, float]
+_Section: TypeAlias = tuple[str, int, int, str, bool]
 
 version: str
 
@@ -88,6 +89,10 @@ class Resize(_Kernel):
         x: Description, out: Description, options: ResizeOptions, threads: int, /
     ) -> Resize: ...
 
+def prepare(engine: Engine, shapes: dict[str, list[int]], /) -> None: ...
+def save(engine: Engine, path: bytes, metadata: dict[str, str], /) -> None: ...
+def metadata(engine: Engine, /) -> dict[str, str]: ...
+def read_engine_info(path: bytes, /) -> tuple[int, str, list[_Section], dict[str, str]] | None: ...
 def load(
     source: bytes,
     is_path: bool,

@@ -1,7 +1,7 @@
 """Loading and running models."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, TypeVar
@@ -12,9 +12,12 @@ from numpy.typing import ArrayLike
 from tenon import _core
 from tenon._arrays import Array, as_buffer, as_input
 from tenon._errors import InvalidError, UnsupportedError
+from tenon._files import as_metadata, as_shape, encode_path
+from tenon._plugins import Plugins, encode_paths
 from tenon._pointwise import Tracing
 
 _Value = TypeVar("_Value")
+_Converted = TypeVar("_Converted")
 _LARGEST_INT = 2**31 - 1
 
 
@@ -78,6 +81,11 @@ class Engine:
         """What the kernels use, such as "AVX2"."""
         return self._core.instruction_set()
 
+    @property
+    def metadata(self) -> dict[str, str]:
+        """From the engine file that this was loaded from, if any."""
+        return _core.metadata(self._core)
+
     def graph_text(self) -> str:
         """The optimised graph, one line per node."""
         return self._core.graph_text()
@@ -118,6 +126,22 @@ class Engine:
         finally:
             self._idle_contexts.append(context)
 
+    def prepare(self, shapes: Mapping[str, Sequence[int]] | Sequence[int]) -> None:
+        """Plans for inputs of these shapes and packs their weights, as a first run would.
+
+        Inputs of a fixed shape may be left out, and a lone input's shape may be passed bare.
+        """
+        _core.prepare(self._core, _by_name(shapes, self._inputs, "input", as_shape))
+
+    def save(self, path: str | os.PathLike[str], metadata: Mapping[str, str] | None = None) -> None:
+        """Writes an engine file, atomically.
+
+        It holds the packed weights of all that has been run or prepared, and of all whose shapes
+        are fixed. Without `metadata`, it keeps this engine's.
+        """
+        entries = self.metadata if metadata is None else as_metadata(metadata)
+        _core.save(self._core, encode_path(path), entries)
+
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(map(str, infos)) for infos in (self._inputs, self._outputs))
         return f"<tenon.Engine ({inputs}) -> ({outputs})>"
@@ -134,14 +158,16 @@ def load(
     device: str = "cpu",
     precision: str = "fp32",
     threads: int | None = None,
+    plugins: Plugins = (),
 ) -> Engine:
-    """Reads and optimises an ONNX model.
+    """Opens an engine file, or reads and optimises an ONNX model.
 
     Args:
-        model: A path, or the bytes of a model that has no external data.
+        model: A path, or the bytes of an engine or of a model that has no external data.
         device: "cpu".
         precision: "fp32".
         threads: By default, the cores that this process may really use.
+        plugins: Shared libraries of operators to open for this engine.
     """
     if isinstance(model, str | os.PathLike):
         source, is_path = os.fsencode(model), True
@@ -154,7 +180,10 @@ def load(
     count = 0 if threads is None else _count("threads", threads)
     with Tracing() as tracing:
         operators = tracing.registered()
-        return Engine(_core.load(source, is_path, str(device), str(precision), count, operators))
+        paths = encode_paths(plugins)
+        return Engine(
+            _core.load(source, is_path, str(device), str(precision), count, operators, paths)
+        )
 
 
 def _count(name: str, value: object) -> int:
@@ -173,8 +202,8 @@ def _by_name(
     given: Mapping[str, _Value] | _Value,
     infos: list[TensorInfo],
     role: str,
-    convert: Callable[[str, Any], Array],
-) -> dict[str, Array]:
+    convert: Callable[[str, Any], _Converted],
+) -> dict[str, _Converted]:
     if isinstance(given, Mapping):
         return {name: convert(name, value) for name, value in given.items()}
     if len(infos) != 1:

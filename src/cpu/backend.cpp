@@ -131,6 +131,10 @@ class CpuBackend final : public Backend {
   }
   int threads() const override { return machine_.threads; }
   std::string target() const override { return hwy::TargetName(dot_kernels().target); }
+  std::vector<PackedWeights> packs() override { return packs_.all(); }
+  void offer(PackedWeights pack, std::function<bool()> is_intact) override {
+    packs_.offer(std::move(pack), std::move(is_intact));
+  }
 
  private:
   Machine machine_;

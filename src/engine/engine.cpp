@@ -1,6 +1,7 @@
 #include "tenon/engine.h"
 
-#include "engine/model.h"
+#include "engine/file/engine_file.h"
+#include "engine/prepare.h"
 
 namespace tenon {
 namespace {
@@ -29,6 +30,23 @@ const std::vector<TensorInfo>& Engine::outputs() const {
 
 Context Engine::context() const {
   return Context(model_);
+}
+
+void Engine::prepare(const Shapes& shapes) const {
+  engine::prepare(*model_, engine::bind_shapes(model_->graph, shapes));
+}
+
+void Engine::save(const std::filesystem::path& path) const {
+  save(path, model_->metadata);
+}
+
+void Engine::save(const std::filesystem::path& path, const Metadata& metadata) const {
+  engine::prepare(*model_, {});
+  file::save(*model_, path, metadata);
+}
+
+const Metadata& Engine::metadata() const {
+  return model_->metadata;
 }
 
 int Engine::threads() const {

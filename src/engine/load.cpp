@@ -1,8 +1,8 @@
 #include "base/fail.h"
 #include "cpu/backend.h"
-#include "engine/model.h"
-#include "onnx/import.h"
-#include "passes/passes.h"
+#include "engine/file/engine_file.h"
+#include "engine/file/signature.h"
+#include "engine/import.h"
 #include "tenon/engine.h"
 
 namespace tenon {
@@ -25,22 +25,36 @@ void check(const Options& options) {
 }
 
 template <class Source>
-Engine load_from(const Source& source, const Options& options) {
-  check(options);
-  Graph graph = optimize(import_onnx(source));
-  verify(graph);
-  return Engine(std::make_shared<engine::Model>(
-      std::move(graph), cpu::make_backend(options.threads), options.max_plans));
+Engine import_from(const Source& source, const Options& options) {
+  const plugin::OperatorSet operators(options.plugins, options.operators);
+  return Engine(std::make_shared<engine::Model>(engine::import_model(source, operators),
+                                                cpu::make_backend(options.threads),
+                                                options.max_plans));
+}
+
+Engine open_from(file::Image image, const Options& options) {
+  const plugin::OperatorSet operators(options.plugins, options.operators);
+  return Engine(file::open(std::move(image), operators, cpu::make_backend(options.threads),
+                           options.max_plans));
 }
 
 }  // namespace
 
 Engine load(const std::filesystem::path& path, const Options& options) {
-  return load_from(path, options);
+  check(options);
+  // The contents decide. The name only chooses the error for a file that is neither kind.
+  if (file::Image image = file::Image::map(path);
+      file::is_engine(image.bytes) ||
+      (path.extension() == ".tenon" && !file::is_like_onnx(image.bytes))) {
+    return open_from(std::move(image), options);
+  }
+  return import_from(path, options);
 }
 
 Engine load(std::span<const std::byte> bytes, const Options& options) {
-  return load_from(bytes, options);
+  check(options);
+  return file::is_engine(bytes) ? open_from(file::Image::copy(bytes), options)
+                                : import_from(bytes, options);
 }
 
 }  // namespace tenon

@@ -17,10 +17,11 @@ std::vector<TensorInfo> describe_ports(const Graph& graph, const std::vector<Por
 
 }  // namespace
 
-Model::Model(Graph optimized, std::unique_ptr<Backend> device, size_t max_plans)
+Model::Model(Graph optimized, std::unique_ptr<Backend> device, size_t max_plans, Metadata notes)
     : graph(std::move(optimized)),
       inputs(describe_ports(graph, graph.inputs)),
       outputs(describe_ports(graph, graph.outputs)),
+      metadata(std::move(notes)),
       program(graph),
       backend(std::move(device)),
       plans(*backend, max_plans) {}

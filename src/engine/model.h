@@ -8,11 +8,12 @@ namespace tenon::engine {
 
 /// What an engine and its contexts share. Only the plans and the back end change, and they lock.
 struct Model {
-  Model(Graph optimized, std::unique_ptr<Backend> device, size_t max_plans);
+  Model(Graph optimized, std::unique_ptr<Backend> device, size_t max_plans, Metadata notes = {});
 
   const Graph graph;
   const std::vector<TensorInfo> inputs;
   const std::vector<TensorInfo> outputs;
+  const Metadata metadata;
   const Program program;
   const std::unique_ptr<Backend> backend;
   PlanCache plans;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -39,6 +40,14 @@ class Plan {
                    std::span<void* const> outputs, std::vector<StepRecord>* records) const = 0;
 };
 
+/// Weights in the order that a kernel reads them. The first three fields determine the last.
+struct PackedWeights {
+  Tensor source;
+  std::string format;
+  Shape parameters;
+  Tensor contents;
+};
+
 /// A device, with one engine's packed weights. Any thread may call it.
 class Backend {
  public:
@@ -49,6 +58,12 @@ class Backend {
   virtual int threads() const = 0;
   /// The instruction set that the kernels use, such as "AVX2".
   virtual std::string target() const = 0;
+
+  /// The packs that plans use, and the intact ones on offer.
+  virtual std::vector<PackedWeights> packs() = 0;
+  /// A pack that this build made earlier for this target. It is used in place of a new one, unless
+  /// `is_intact`, which is asked when the pack is first wanted, says no.
+  virtual void offer(PackedWeights pack, std::function<bool()> is_intact) = 0;
 };
 
 }  // namespace tenon

@@ -1,36 +1,20 @@
 #include "onnx/source.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <system_error>
 
 #include "base/fail.h"
+#include "base/file.h"
 
 namespace tenon::importer {
-namespace {
 
-std::string last_error() {
-  return std::generic_category().message(errno);
-}
-
-}  // namespace
-
-Source::Source(const std::filesystem::path& path) : name_("'" + path.string() + "'") {
-  using std::filesystem::file_type;
-  std::error_code error;
-  const file_type type = std::filesystem::status(path, error).type();
-  if (type == file_type::not_found) invalid("the file {} does not exist", name_);
-  if (type == file_type::directory) invalid("{} is a folder, not a file", name_);
-  if (!error && type != file_type::regular) invalid("{} is not a regular file", name_);
-  if (!error) size_ = std::filesystem::file_size(path, error);
-  if (error) invalid("cannot open {}: {}", name_, error.message());
-
-  descriptor_ = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor_ < 0) invalid("cannot open {}: {}", name_, last_error());
+Source::Source(const std::filesystem::path& path) : name_(name_of(path)) {
+  const OpenFile file = open_for_reading(path);
+  descriptor_ = file.descriptor;
+  size_ = file.size;
 }
 
 Source::Source(std::span<const std::byte> bytes)

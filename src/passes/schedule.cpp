@@ -1,12 +1,10 @@
 #include <algorithm>
 #include <tuple>
 
-#include "passes/passes.h"
 #include "passes/queries.h"
 #include "passes/rewrites.h"
 
-namespace tenon {
-namespace passes {
+namespace tenon::passes {
 namespace {
 
 /// A node, with the nodes that exist only for it.
@@ -83,15 +81,4 @@ Graph schedule(Graph graph) {
   return graph;
 }
 
-}  // namespace passes
-
-const Node* epilogue_of(const Graph& graph, const Uses& uses, int position) {
-  const Node& node = graph.nodes[position];
-  if (node.outputs.size() != 1 || uses.sole_reader(node.outputs[0]) != position + 1) return nullptr;
-  const Node& next = graph.nodes[position + 1];
-  const bool fuses = next.as<prim::Map>() != nullptr &&
-                     graph.type(next.outputs[0]).shape == graph.type(node.outputs[0]).shape;
-  return fuses ? &next : nullptr;
-}
-
-}  // namespace tenon
+}  // namespace tenon::passes

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <stdexcept>
 
@@ -79,11 +80,16 @@ void for_each_target(const std::function<void()>& check) {
     explicit Pin(int64_t target) { hwy::SetSupportedTargetsForTest(target); }
     ~Pin() { hwy::SetSupportedTargetsForTest(0); }
   };
+  const char* only = std::getenv("TENON_TEST_TARGET");
+  int count = 0;
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    if (only != nullptr && std::string_view(only) != hwy::TargetName(target)) continue;
+    ++count;
     SCOPED_TRACE(hwy::TargetName(target));
     const Pin pin(target);
     check();
   }
+  EXPECT_GT(count, 0) << "TENON_TEST_TARGET names no instruction set that this CPU has";
 }
 
 std::vector<Tensor> random_inputs(const Graph& graph, Random& random) {

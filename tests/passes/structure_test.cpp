@@ -1,3 +1,4 @@
+#include "graph/epilogue.h"
 #include "net.h"
 #include "passes/passes.h"
 

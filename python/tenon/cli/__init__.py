@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import tenon
-from tenon.cli import bench, inspect, profile, run
+from tenon.cli import bench, build, inspect, profile, run
 
 
 class _Parser(argparse.ArgumentParser):
@@ -23,6 +23,7 @@ def _make_parser() -> argparse.ArgumentParser:
     for name, module in {
         "run": run,
         "bench": bench,
+        "build": build,
         "inspect": inspect,
         "profile": profile,
     }.items():

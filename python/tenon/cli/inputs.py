@@ -13,7 +13,7 @@ from tenon._arrays import Array
 from tenon.cli import files, images, options
 
 
-def _named_sizes(text: str) -> tuple[str, tuple[int, ...]]:
+def named_sizes(text: str) -> tuple[str, tuple[int, ...]]:
     name, _, sizes = text.rpartition("=")
     return name, options.sizes(sizes)
 
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--shape",
-        type=_named_sizes,
+        type=named_sizes,
         action="append",
         default=[],
         metavar="[NAME=]SIZES",
@@ -43,7 +43,7 @@ def has_image(arguments: argparse.Namespace) -> bool:
 
 
 def make_inputs(engine: tenon.Engine, arguments: argparse.Namespace) -> dict[str, Array]:
-    infos = _with_shapes(engine.inputs, arguments.shape)
+    infos = with_shapes(engine.inputs, arguments.shape)
     if not arguments.inputs:
         generator = np.random.default_rng(0)
         return {name: _seeded(info, generator) for name, info in infos.items()}
@@ -67,7 +67,7 @@ def _find(infos: dict[str, tenon.TensorInfo], name: str, usage: str) -> tenon.Te
     raise tenon.InvalidError(f"the model has the inputs {list(infos)}, so write {usage}")
 
 
-def _with_shapes(
+def with_shapes(
     declared: list[tenon.TensorInfo], requests: list[tuple[str, tuple[int, ...]]]
 ) -> dict[str, tenon.TensorInfo]:
     """The inputs by name, with the sizes from --shape in the place of their symbols."""
@@ -92,13 +92,19 @@ def _with_shapes(
     }
 
 
-def _seeded(info: tenon.TensorInfo, generator: np.random.Generator) -> Array:
+def sizes_of(info: tenon.TensorInfo) -> list[int]:
+    """The shape, which may leave only its first size open. That becomes 1."""
     if any(isinstance(dim, str) for dim in info.shape[1:]):
         example = "x".join(str(dim) if isinstance(dim, int) else "N" for dim in info.shape)
         raise tenon.InvalidError(f"input {info} needs sizes: pass --shape {info.name}={example}")
     shape = [dim if isinstance(dim, int) else 1 for dim in info.shape]
     if math.prod(max(size, 1) for size in shape) > sys.maxsize // 8:
         raise tenon.InvalidError(f"input {info} is too large")
+    return shape
+
+
+def _seeded(info: tenon.TensorInfo, generator: np.random.Generator) -> Array:
+    shape = sizes_of(info)
     if info.dtype.kind == "f":
         return generator.standard_normal(shape, np.float32).astype(info.dtype)
     if info.dtype.kind in "iu" and info.dtype.itemsize == 1:

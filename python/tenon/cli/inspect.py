@@ -1,9 +1,12 @@
-"""Show a model's inputs, outputs and optimised graph."""
+"""Show a model's inputs, outputs and optimised graph, and an engine file's header."""
 
 import argparse
 from collections import Counter
 
-from tenon.cli import options
+import tenon
+from tenon.cli import display, options
+
+_LONGEST_VALUE = 200
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,6 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
+    # First, so that it shows even if the engine needs a plugin or is damaged further on.
+    if header := tenon.read_engine_info(arguments.model):
+        _print_header(header)
     engine = options.load_model(arguments)
     for heading, infos in (("inputs", engine.inputs), ("outputs", engine.outputs)):
         print(heading)
@@ -23,3 +29,24 @@ def execute(arguments: argparse.Namespace) -> None:
         print(f"  {name}: {count}")
     if arguments.graph:
         print(f"\n{engine.graph_text().rstrip()}")
+
+
+def _print_header(header: tenon.EngineFileInfo) -> None:
+    print(f"engine file, format {header.format_version}, saved by Tenon {header.release}")
+    print("sections")
+    groups: dict[tuple[str, str, bool], list[int]] = {}
+    for section in header.sections:
+        groups.setdefault((section.kind, section.made_for, section.stale), []).append(section.size)
+    for (kind, made_for, stale), sizes in groups.items():
+        count = f" ({len(sizes)})" if len(sizes) > 1 else ""
+        purpose = f", for {made_for}" if made_for else ""
+        print(f"  {kind}{count}: {display.size(sum(sizes))}{purpose}{', stale here' * stale}")
+    if header.metadata:
+        print("metadata")
+    for key, value in header.metadata.items():
+        text = value if len(value) <= _LONGEST_VALUE else value[:_LONGEST_VALUE] + "..."
+        print(f"  {_printable(key)}: {_printable(text)}")
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else repr(text)

@@ -30,13 +30,20 @@ def sizes(text: str) -> tuple[int, ...]:
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="an ONNX file")
+    parser.add_argument("model", help="an ONNX file or an engine file")
     parser.add_argument("--device", default="cpu", help="default: %(default)s")
     parser.add_argument("--precision", default="fp32", help="default: %(default)s")
     parser.add_argument(
         "--threads", type=positive_integer, metavar="N", help="default: the usable cores"
     )
+    parser.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        metavar="LIBRARY",
+        help="a shared library of operators; may be repeated",
+    )
 
 
 def load_model(arguments: argparse.Namespace) -> tenon.Engine:
-    return tenon.load(arguments.model, arguments.device, arguments.precision, arguments.threads)
+    return tenon.load(arguments.model, arguments.device, arguments.precision, arguments.threads, arguments.plugin)

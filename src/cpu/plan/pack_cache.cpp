@@ -6,17 +6,40 @@ Pack PackCache::find(const Tensor& source, std::string_view format, Shape parame
                      const std::function<Tensor()>& make) {
   const std::scoped_lock lock(mutex_);
   if (packs_.size() > 2 * size_after_sweep_) {
-    std::erase_if(packs_, [](const auto& entry) { return entry.second.expired(); });
+    std::erase_if(packs_, [](const auto& entry) { return entry.second.pack.expired(); });
     size_after_sweep_ = packs_.size();
   }
-  auto& entry = packs_[{source.data(), source.shape(), format, std::move(parameters)}];
-  if (Pack pack = entry.lock()) return pack;
+  Entry& entry = packs_[{source.data(), source.shape(), std::string(format), parameters}];
+  std::shared_ptr<const PackedWeights> pack = entry.get();
+  if (!pack) {
+    pack = std::make_shared<const PackedWeights>(
+        PackedWeights{source, std::string(format), std::move(parameters), make()});
+    entry.pack = pack;
+  }
+  return {pack, &pack->contents};
+}
 
-  // The pack keeps its source, whose address could otherwise come to mean other weights.
-  const auto both = std::make_shared<const std::pair<Tensor, Tensor>>(make(), source);
-  Pack pack(both, &both->first);
-  entry = pack;
-  return pack;
+std::vector<PackedWeights> PackCache::all() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<PackedWeights> packs;
+  for (auto& [key, entry] : packs_) {
+    if (const auto pack = entry.get()) packs.push_back(*pack);
+  }
+  return packs;
+}
+
+void PackCache::offer(PackedWeights pack, std::function<bool()> is_intact) {
+  const auto offered = std::make_shared<const PackedWeights>(std::move(pack));
+  const Tensor& source = offered->source;
+  const std::scoped_lock lock(mutex_);
+  packs_[{source.data(), source.shape(), offered->format, offered->parameters}] = {
+      offered, offered, std::move(is_intact)};
+}
+
+std::shared_ptr<const PackedWeights> PackCache::Entry::get() {
+  if (is_intact && !is_intact()) offered.reset();
+  is_intact = nullptr;
+  return pack.lock();
 }
 
 }  // namespace tenon::cpu

@@ -5,7 +5,7 @@
 
 #include "base/fail.h"
 #include "cpu/plan/primitives.h"
-#include "passes/passes.h"
+#include "graph/epilogue.h"
 
 namespace tenon::cpu {
 

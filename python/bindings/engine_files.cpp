@@ -1,0 +1,54 @@
+#include "engine_files.h"
+
+#include <nanobind/stl/vector.h>
+
+#include "convert.h"
+#include "gil.h"
+
+namespace tenon::python {
+namespace {
+
+std::filesystem::path to_path(const nb::bytes& path) {
+  return std::string_view(path.c_str(), path.size());
+}
+
+nb::dict to_dict(const Metadata& metadata) {
+  nb::dict entries;
+  for (const auto& [key, value] : metadata) entries[to_python(key)] = to_python(value);
+  return entries;
+}
+
+void prepare(const Engine& engine, const nb::dict& given) {
+  Shapes shapes;
+  for (const auto [name, shape] : given) shapes[from_python(name)] = nb::cast<Shape>(shape);
+  without_gil([&] { engine.prepare(shapes); });
+}
+
+void save(const Engine& engine, const nb::bytes& encoded, const nb::dict& entries) {
+  const std::filesystem::path path = to_path(encoded);
+  Metadata metadata;
+  for (const auto [key, value] : entries) metadata[from_python(key)] = from_python(value);
+  without_gil([&] { engine.save(path, metadata); });
+}
+
+nb::object read_info(const nb::bytes& path) {
+  const std::optional<EngineFileInfo> info = read_engine_info(to_path(path));
+  if (!info) return nb::none();
+  nb::list sections;
+  for (const auto& [kind, offset, size, made_for, stale] : info->sections) {
+    sections.append(nb::make_tuple(to_python(kind), offset, size, to_python(made_for), stale));
+  }
+  return nb::make_tuple(info->format_version, to_python(info->release), sections,
+                        to_dict(info->metadata));
+}
+
+}  // namespace
+
+void define_engine_files(nb::module_& module) {
+  module.def("prepare", prepare);
+  module.def("save", save);
+  module.def("metadata", [](const Engine& engine) { return to_dict(engine.metadata()); });
+  module.def("read_engine_info", read_info);
+}
+
+}  // namespace tenon::python

@@ -1,0 +1,60 @@
+#include "engine/file/pack_sections.h"
+
+#include <algorithm>
+
+#include "engine/file/graph_section.h"
+
+namespace tenon::file {
+
+using schema::SectionKind;
+
+void write_packs(Backend& backend, std::vector<NewSection>& sections) {
+  std::multimap<std::pair<const void*, size_t>, PackedWeights> by_source;
+  for (const PackedWeights& pack : backend.packs()) {
+    by_source.insert({{pack.source.data(), pack.source.bytes()}, pack});
+  }
+
+  const std::string key = cache_key(backend.target());
+  flatbuffers::FlatBufferBuilder builder;
+  std::vector<flatbuffers::Offset<schema::Pack>> index;
+  // The loop reaches the sections that it adds, and so the packs that derive from packs.
+  for (uint32_t position = 0; position < sections.size(); ++position) {
+    for (const auto& [offset, tensor] : std::map(sections[position].tensors())) {
+      while (const auto found = by_source.extract({tensor.data(), tensor.bytes()})) {
+        const PackedWeights& pack = found.mapped();
+        const auto section = static_cast<uint32_t>(sections.size());
+        const auto source = write_tensor(builder, pack.source, offset);
+        const auto contents =
+            write_tensor(builder, pack.contents,
+                         sections.emplace_back(SectionKind::pack, key).add(pack.contents));
+        index.push_back(schema::CreatePackDirect(builder, position, source, pack.format.c_str(),
+                                                 &pack.parameters, section, contents));
+      }
+    }
+  }
+  if (index.empty()) return;
+  builder.Finish(schema::CreatePackIndexDirect(builder, &index));
+  sections.emplace_back(SectionKind::pack_index, key).add(builder);
+}
+
+void read_packs(const Container& container, Backend& backend) {
+  const std::string key = cache_key(backend.target());
+  for (const schema::Section* section : *container.header().sections()) {
+    if (section->kind() != SectionKind::pack_index) continue;
+    if (flatbuffers::GetStringView(section->made_for()) != key) continue;
+    const auto* index =
+        container.is_intact(*section) ? container.root<schema::PackIndex>(*section) : nullptr;
+    if (index == nullptr) continue;
+
+    for (const schema::Pack* pack : *index->packs()) {
+      const schema::Section* home = &container.section(pack->section());
+      backend.offer({container.tensor(container.section(pack->source_section()), *pack->source()),
+                     pack->format()->str(),
+                     {pack->parameters()->begin(), pack->parameters()->end()},
+                     container.tensor(*home, *pack->contents())},
+                    [container, home] { return container.is_intact(*home); });
+    }
+  }
+}
+
+}  // namespace tenon::file

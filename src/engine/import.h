@@ -1,0 +1,13 @@
+#pragma once
+
+#include "graph/graph.h"
+#include "plugin/operator_set.h"
+
+namespace tenon::engine {
+
+/// The optimised graph of a model that is not an engine file. These are all that the two libraries
+/// differ in: each defines them in its file under src/libraries.
+Graph import_model(const std::filesystem::path& path, const plugin::OperatorSet& operators);
+Graph import_model(std::span<const std::byte> bytes, const plugin::OperatorSet& operators);
+
+}  // namespace tenon::engine

@@ -1,0 +1,28 @@
+// Tenon::runtime opens engine files and nothing else.
+
+#include "base/fail.h"
+#include "engine/file/signature.h"
+#include "engine/import.h"
+
+namespace tenon::engine {
+namespace {
+
+[[noreturn]] void refuse(const file::Image& image) {
+  if (!file::is_like_onnx(image.bytes)) file::refuse_as_engine(image);
+  unsupported(
+      "{} is not an engine: it looks like an ONNX model, and the runtime library has no importer. "
+      "Make an engine of it with 'tenon build', or link Tenon::tenon.",
+      image.name);
+}
+
+}  // namespace
+
+Graph import_model(const std::filesystem::path& path, const plugin::OperatorSet& /*operators*/) {
+  refuse(file::Image::map(path));
+}
+
+Graph import_model(std::span<const std::byte> bytes, const plugin::OperatorSet& /*operators*/) {
+  refuse({"the data", bytes});
+}
+
+}  // namespace tenon::engine
