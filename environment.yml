@@ -30,6 +30,7 @@ dependencies:
   # These wheels bring their own LLVM and protobuf, so they put no limits on the versions above.
   - pip:
       - clang-tidy==22.*
+      - ml_dtypes
       - onnx
       - onnxruntime
       - scikit-image

@@ -63,7 +63,8 @@ def pointwise(
         domain: "" for ONNX's own.
         name: The nodes' operator type.
         version: It serves this version of the domain and later ones, until another takes over.
-        replace: Lets it take the place of a built-in operator, or of another function.
+        replace: Lets it be in ONNX's own domain, and take the place of a built-in operator or of
+            another function.
     """
     if (
         not isinstance(domain, str)
@@ -76,6 +77,11 @@ def pointwise(
         )
     if not isinstance(version, Integral) or not 1 <= version < 2**63:
         raise InvalidError(f"the version must be a positive integer, not {version!r}")
+    if domain in ("", "ai.onnx") and not replace:
+        raise InvalidError(
+            f"{name} would take the place of ONNX's own operator: give it a domain of its own, or"
+            " pass replace=True"
+        )
 
     def define(function: Function) -> Pointwise:
         if not callable(function):

@@ -1,9 +1,12 @@
 #include "standalone/stored_function.h"
 
 #include <algorithm>
+#include <cfloat>
+#include <cmath>
 
 #include "base/fail.h"
 #include "expr/algebra.h"
+#include "expr/evaluate.h"
 #include "plugin/trace.h"
 
 namespace tenon::kernels {
@@ -30,19 +33,19 @@ bool can_be_tabulated(const std::vector<Description>& inputs) {
 
 /// The place of a 16-bit element among its type's values. All NaNs have one, far from the others.
 int32_t rank_of(uint16_t bits, DType dtype) {
-  if (!is_float(dtype)) return dtype == DType::i16 ? static_cast<int16_t>(bits) : bits;
+  if (!is_float(dtype)) return static_cast<int16_t>(bits);
   const int32_t magnitude = bits & 0x7FFF;
   const int32_t infinity = dtype == DType::f16 ? 0x7C00 : 0x7F80;
   if (magnitude > infinity) return 0x10000;
   return magnitude == bits ? magnitude : -magnitude;
 }
 
-/// Tries the map on every value of a 16-bit input.
-bool is_within_one_step(const cpu::DenseMap& map, DType input, const Tensor& table) {
-  const Tensor values = cpu::every_value(input);
+/// Tries the map on every value of the table's own 16-bit type.
+bool is_within_one_step(const cpu::DenseMap& map, const Tensor& table) {
+  const Tensor values = cpu::every_value(table.dtype());
   const void* data = values.data();
   std::vector<uint16_t> results(table.size());
-  map.run(&data, results.data(), table.size());
+  map.run(&data, {results.data(), table.size()});
   const std::span exact(static_cast<const uint16_t*>(table.data()), results.size());
   return std::ranges::equal(results, exact, [dtype = table.dtype()](uint16_t a, uint16_t b) {
     return std::abs(rank_of(a, dtype) - rank_of(b, dtype)) <= 1;
@@ -69,12 +72,9 @@ cpu::DenseMap StoredFunction::prepare() const {
   const DType input = inputs_[0].dtype;
   const Tensor table = cpu::tabulate(
       in_float64_ ? whole(*in_float64_, DType::f64) : whole(in_float32_, DType::f32), input);
-  cpu::DenseMap look_up = cpu::map_by_table(table);
-  if (size_of(input) != 2 || size_of(output_.dtype) != 2) return look_up;
-  cpu::DenseMap computed = in_float32();
-  const bool is_better =
-      computed.cycles < look_up.cycles && is_within_one_step(computed, input, table);
-  return is_better ? std::move(computed) : std::move(look_up);
+  // Nothing else is as fast as a table, not even two instructions between conversions.
+  const std::optional<cpu::DenseMap> ramp = by_ramp();
+  return ramp && is_within_one_step(*ramp, table) ? *ramp : cpu::map_by_table(table);
 }
 
 cpu::DenseMap StoredFunction::in_float32() const {
@@ -94,6 +94,31 @@ expr::Expr StoredFunction::whole(const expr::Expr& real, DType precision) const 
   // NOLINTNEXTLINE(misc-redundant-expression): NaN becomes the zero point.
   const Traced steps = where(result == result, round(result / output_.scale), 0);
   return finish(cast(steps + output_.zero_point, output_.dtype));
+}
+
+std::optional<cpu::DenseMap> StoredFunction::by_ramp() const {
+  const DType dtype = output_.dtype;
+  const bool has_kernel = dtype == DType::f16 || dtype == DType::bf16 || dtype == DType::i16;
+  if (!in_float64_ || inputs_[0].dtype != dtype || !has_kernel) return std::nullopt;
+  constexpr double kStep = 0x1p-14;
+  std::array points{-DBL_MAX, -kStep, 0.0, kStep, DBL_MAX};
+  const void* data = points.data();
+  expr::Evaluator(*in_float64_).run({&data, 1}, points.data(), points.size());
+  for (double& y : points) y /= output_.scale;
+  const auto [far_left, left, middle, right, far_right] = points;
+
+  // A slope of 0 would turn an infinity into NaN. The other side's serves, and a bound cuts it off.
+  const auto slope = [&](double rise, double other_rise) {
+    return static_cast<float>((rise != 0 ? rise : other_rise) * inputs_[0].scale / kStep);
+  };
+  const float limit = is_float(dtype) ? HUGE_VALF : INT16_MAX;
+  const auto bound = [&](double y) { return std::clamp(static_cast<float>(y), -limit - 1, limit); };
+  return cpu::map_by_ramp({.left_slope = slope(middle - left, right - middle),
+                           .right_slope = slope(right - middle, middle - left),
+                           .offset = middle == 0 ? -0.0F : static_cast<float>(middle),
+                           .low = bound(std::min({far_left, middle, far_right})),
+                           .high = bound(std::max({far_left, middle, far_right}))},
+                          dtype);
 }
 
 std::optional<cpu::DenseMap> StoredFunction::by_machine() const {

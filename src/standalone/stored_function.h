@@ -22,6 +22,8 @@ class StoredFunction {
   /// All of it as one expression, around `real`, which takes and gives `precision`.
   expr::Expr whole(const expr::Expr& real, DType precision) const;
   std::optional<cpu::DenseMap> by_machine() const;
+  /// The ramp that touches the function at 0, if its types have a kernel. It may be far off.
+  std::optional<cpu::DenseMap> by_ramp() const;
 
   std::vector<Description> inputs_;
   Description output_;

@@ -43,7 +43,7 @@ TEST(NarrowMap, ConversionsRoundAsTheReferenceDoes) {
         const void* input = values.data();
         std::vector<uint16_t> results(values.size());
         cpu::map_by_machine(finish(Traced::input(0, DType::f32) * factor), {{dtype}}, {dtype})
-            ->run(&input, results.data(), values.size());
+            ->run(&input, {results.data(), values.size()});
         const auto* wanted = static_cast<const uint16_t*>(expected.data());
         const int infinity = dtype == DType::f16 ? 0x7C00 : 0x7F80;
         for (size_t i = 0; i < results.size(); ++i) {

@@ -13,28 +13,46 @@ struct Encoding {
   int32_t zero_point = 0;
 };
 
-/// out[i] = table[indices[i]]. The table has an entry for each value of an unsigned index.
-struct LookUpCall {
+/// Where a kernel's results go. They may lie on its input, if the elements have one size.
+struct Results {
+  void* data = nullptr;
+  int64_t count = 0;
+  /// Lets them go straight to memory, without its being read first. `data` must then start a cache
+  /// line, and `count` be a multiple of `kStreamedGroup`. Other threads may not see them until
+  /// `hwy::FlushStream`.
+  bool stream = false;
+};
+
+inline constexpr int64_t kStreamedGroup = 64;
+
+/// An entry for each value of an unsigned index.
+struct Table {
   /// 1 or 2.
   int64_t index_bytes = 1;
   /// 1, 2, 4 or 8.
   int64_t entry_bytes = 1;
-  const void* table = nullptr;
-  const void* indices = nullptr;
-  /// It may be `indices`, if the two have one size.
-  void* out = nullptr;
-  int64_t count = 0;
+  const void* entries = nullptr;
+};
+
+/// clamp(x * (x < 0 ? left_slope : right_slope) + offset, low, high), which many activations are.
+/// For integers the bounds must lie within the type's.
+struct Ramp {
+  float left_slope = 1;
+  float right_slope = 1;
+  float offset = 0;
+  float low = 0;
+  float high = 0;
 };
 
 /// Kernels on dense arrays of narrow elements.
 struct ElementKernels {
   void (*decode)(Encoding, const void* from, float* to, int64_t count) = nullptr;
   /// Rounds to nearest, with ties to even. Integers saturate, and take NaN as their zero point.
-  void (*encode)(Encoding, const float* from, void* to, int64_t count) = nullptr;
-  void (*look_up)(const LookUpCall&) = nullptr;
-  /// Copies whole, aligned cache lines straight to memory, without reading what was there. Other
-  /// threads may not see them until `hwy::FlushStream`.
-  void (*stream)(const void* from, void* to, int64_t bytes) = nullptr;
+  /// Float32 is copied.
+  void (*encode)(Encoding, const float* from, Results) = nullptr;
+  void (*look_up)(Table, const void* indices, Results) = nullptr;
+  /// From float16, bfloat16 or int16 to the same type, in one pass.
+  void (*ramp)(Ramp, DType, const void* from, Results) = nullptr;
 };
 
 /// The kernels for the best instruction set that this CPU has.

@@ -124,6 +124,15 @@ HWY_INLINE Vector erf(Vector x) {
                        1.6222806e-5F));
 }
 
+/// For 1 + erf(x), as in GELU. The error is below 2e-6 near 0, and vanishes in the tails, where
+/// GELU multiplies it by x. The form is that of Abramowitz and Stegun's 7.1.28.
+HWY_INLINE Vector erf_for_sums(Vector x) {
+  Vector power = math::polynomial(at_most(hn::Abs(x), splat(5)), 1.0F, 0.070521794F, 0.042294733F,
+                                  0.009232493F, 1.990175e-4F, 2.5135998e-4F, 4.7896454e-5F);
+  TENON_UNROLLED(i, 4) power = hn::Mul(power, power);
+  return hn::CopySignToAbs(hn::Sub(splat(1), hn::Div(splat(1), power)), x);
+}
+
 }  // namespace tenon::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

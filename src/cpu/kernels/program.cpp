@@ -100,7 +100,7 @@ void execute(const Command& command, const Source& first, const Source& second, 
       return TENON_OF_X(
           hn::MulAdd(x, at_most(at_least(hn::MulAdd(x, k(0), k(1)), k(2)), k(3)), k(4)));
     case Opcode::gate_erf:
-      return TENON_OF_X(hn::Mul(x, hn::MulAdd(erf(hn::Mul(x, k(0))), k(1), k(2))));
+      return TENON_OF_X(hn::Mul(x, hn::MulAdd(erf_for_sums(hn::Mul(x, k(0))), k(1), k(2))));
     case Opcode::gate_sigmoid: return TENON_OF_X(hn::Mul(x, sigmoid(x)));
     case Opcode::multiply_add: return TENON_OF_XAB(hn::MulAdd(x, a, b));
     case Opcode::abs: return TENON_OF_X(hn::Abs(x));
@@ -112,7 +112,7 @@ void execute(const Command& command, const Source& first, const Source& second, 
     case Opcode::tanh: return TENON_OF_X(tanh(x));
     case Opcode::erf: return TENON_OF_X(erf(x));
     case Opcode::sigmoid: return TENON_OF_X(sigmoid(x));
-    case Opcode::log: return each_lane(out, [](float x) { return std::log(x); }, first);
+    case Opcode::log: return TENON_OF_X(log(x));
     case Opcode::sin: return each_lane(out, [](float x) { return std::sin(x); }, first);
     case Opcode::cos: return each_lane(out, [](float x) { return std::cos(x); }, first);
     case Opcode::add: return TENON_OF_XA(hn::Add(x, a));

@@ -17,7 +17,7 @@ enum class Opcode : uint8_t {
   affine,        // x k0 + k1
   clamp,         // min(max(x, k0), k1)
   gate_clamp,    // x min(max(x k0 + k1, k2), k3) + k4
-  gate_erf,      // x (erf(x k0) k1 + k2)
+  gate_erf,      // x (erf(x k0) k1 + k2), with k1 = k2
   gate_sigmoid,  // x sigmoid(x)
   multiply_add,  // x a + b
   // f(x)

@@ -2,6 +2,9 @@
 
 #include <hwy/cache_control.h>
 
+#include <array>
+#include <utility>
+
 #include "base/memory.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -25,8 +28,10 @@ struct Tap {
 template <int kTaps, bool kStream = false, class Tag, class TapAt>
 HWY_INLINE void mix_run(Tag tag, int taps, const TapAt& tap_at, int64_t count, float* to) {
   constexpr int kHeld = kTaps > 0 ? kTaps : 1;
-  Tap<Tag> held[kHeld];
-  TENON_UNROLLED(t, kHeld) held[t] = tap_at(t);
+  // A default constructor of `Tap` would lack the instruction set that NEON's vectors need.
+  const auto held = [&]<int... kTap>(std::integer_sequence<int, kTap...>) TENON_INLINE_LAMBDA {
+    return std::array{tap_at(kTap)...};
+  }(std::make_integer_sequence<int, kHeld>());
   cover(count, kLanesOf<Tag>, [&](int64_t i) TENON_INLINE_LAMBDA {
     auto sum = hn::Mul(hn::LoadU(tag, held[0].from + i), held[0].weight);
     const auto add = [&](const Tap<Tag>& tap) TENON_INLINE_LAMBDA {
@@ -60,6 +65,36 @@ void mix_pixels(const MixPixelsCall& call) {
     case 1: return mix_pixels_with<1>(call);
     case 2: return mix_pixels_with<2>(call);
     default: return mix_pixels_with<0>(call);
+  }
+}
+
+void mix_neighbours(const MixPixelsCall& original) {
+  const MixPixelsCall call = original;  // Stores cannot alias a copy.
+  const hn::FixedTag<float, kNeighbourFloats> quad;
+  int64_t pixel = 0;
+  if (call.channels == 1) {
+    const auto products = [&](int64_t first) TENON_INLINE_LAMBDA {
+      const auto pair = [&](int64_t i) TENON_INLINE_LAMBDA {
+        return hn::LoadU(hn::Half<decltype(quad)>(), call.input + call.indices[2 * i]);
+      };
+      return hn::Mul(hn::Combine(quad, pair(first + 1), pair(first)),
+                     hn::LoadU(quad, call.weights + 2 * first));
+    };
+    for (; pixel + 4 <= call.pixels; pixel += 4) {
+      const auto low = products(pixel);
+      const auto high = products(pixel + 2);
+      hn::StoreU(hn::Add(hn::ConcatEven(quad, high, low), hn::ConcatOdd(quad, high, low)), quad,
+                 call.out + pixel);
+    }
+  }
+  for (; pixel < call.pixels; ++pixel) {
+    const float* left = call.input + call.indices[2 * pixel] * call.channels;
+    const auto weight = [&](int tap) TENON_INLINE_LAMBDA {
+      return hn::Set(quad, call.weights[2 * pixel + tap]);
+    };
+    const auto sum = hn::MulAdd(hn::LoadU(quad, left + call.channels), weight(1),
+                                hn::Mul(hn::LoadU(quad, left), weight(0)));
+    hn::StoreU(sum, quad, call.out + pixel * call.channels);
   }
 }
 
@@ -111,8 +146,8 @@ void mix_elements(const MixElementsCall& original) {
 }
 
 const ResizeKernels* resize_table() {
-  static constexpr ResizeKernels kTable{kLanes, mix_pixels, mix_elements, mix_rows,
-                                        hwy::FlushStream};
+  static constexpr ResizeKernels kTable{kLanes,       mix_pixels, mix_neighbours,
+                                        mix_elements, mix_rows,   hwy::FlushStream};
   return &kTable;
 }
 

@@ -48,10 +48,15 @@ struct MixRowsCall {
   bool stream = false;
 };
 
+inline constexpr int64_t kNeighbourFloats = 4;
+
 /// No output may overlap an input.
 struct ResizeKernels {
   int lanes = 0;
   void (*mix_pixels)(const MixPixelsCall&) = nullptr;
+  /// For dense pixels of at most `kNeighbourFloats` channels, each made of two neighbours. It may
+  /// read and write that many floats from the start of any pixel.
+  void (*mix_neighbours)(const MixPixelsCall&) = nullptr;
   void (*mix_elements)(const MixElementsCall&) = nullptr;
   void (*mix_rows)(const MixRowsCall&) = nullptr;
   void (*finish_streams)() = nullptr;

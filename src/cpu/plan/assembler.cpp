@@ -212,7 +212,7 @@ class Assembler {
     const Match outer = affine(root, gate);
     if (!absorbs(root, outer.x, Op::erf)) return false;
     const Match inner = affine_of_x(code_[outer.x].operands[0]);
-    return inner.x == x && inner.k1 == 0 &&
+    return inner.x == x && inner.k1 == 0 && outer.k0 == outer.k1 &&
            emit(x, {Opcode::gate_erf, 0, 0, {inner.k0, outer.k0, outer.k1}});
   }
 
@@ -285,9 +285,9 @@ double Program::cycles() const {
       case Opcode::gate_sigmoid:
       case Opcode::sigmoid:
       case Opcode::exp:
+      case Opcode::log:
       case Opcode::tanh:
       case Opcode::erf: total += 8; break;
-      case Opcode::log:
       case Opcode::sin:
       case Opcode::cos:
       case Opcode::pow: total += 150; break;

@@ -13,8 +13,7 @@ namespace tenon::cpu {
 
 /// A pointwise function on dense arrays of any types. Any thread may run it.
 struct DenseMap {
-  /// `out` may be an input whose elements have its size.
-  std::function<void(const void* const* inputs, void* out, int64_t count)> run;
+  std::function<void(const void* const* inputs, Results out)> run;
   /// Roughly what it costs per element.
   double cycles = 0;
 };
@@ -27,6 +26,9 @@ Tensor tabulate(const expr::Expr& expr, DType input);
 
 /// Looks one input up in a table that has an entry for each of its values.
 DenseMap map_by_table(Tensor table);
+
+/// One input of float16, bfloat16 or int16, to the same type.
+DenseMap map_by_ramp(Ramp ramp, DType dtype);
 
 /// Decodes the inputs a block at a time, runs a float32 expression on the accumulator machine and
 /// encodes the result. There is none if the machine cannot run the expression.

@@ -53,6 +53,23 @@ std::optional<ElementTables> element_tables(const Resampling& table, int64_t cha
   return result;
 }
 
+/// The first run of output pixels that `mix_neighbours` can do without leaving either dense row.
+Interval neighbour_pixels(const Resampling& table, int64_t channels, int64_t input_floats) {
+  if (table.taps != 2 || channels > kNeighbourFloats) return {};
+  const int64_t width = std::ssize(table.indices) / 2;
+  const auto suits = [&](int64_t x) {
+    const int64_t right = table.indices[2 * x + 1];
+    return right == table.indices[2 * x] + 1 &&
+           right * channels + kNeighbourFloats <= input_floats &&
+           (width - x) * channels >= kNeighbourFloats;
+  };
+  int64_t begin = 0;
+  while (begin < width && !suits(begin)) ++begin;
+  int64_t end = begin;
+  while (end < width && suits(end)) ++end;
+  return {begin, end};
+}
+
 /// Each input row is resampled along its width once, into a ring of rows in scratch memory, from
 /// which the output rows are mixed.
 class Resampler {
@@ -72,8 +89,9 @@ class Resampler {
     const View& input = images_.input;
     const Resampling& vertical = images_.vertical;
     if (channels_ < kernels_.lanes && input_stride_ == channels_) {
-      elements_ = element_tables(images_.horizontal, channels_,
-                                 input.shape[batch_axes_ + 1] * channels_, kernels_.lanes);
+      const int64_t input_floats = input.shape[batch_axes_ + 1] * channels_;
+      elements_ = element_tables(images_.horizontal, channels_, input_floats, kernels_.lanes);
+      neighbours_ = neighbour_pixels(images_.horizontal, channels_, input_floats);
     }
     // Rows that are only picked need no ring, unless they repeat and cost more than a copy.
     const bool picks =
@@ -148,15 +166,31 @@ class Resampler {
     return std::span(table.indices).subspan(y * table.taps, table.taps);
   }
 
-  void mix_pixels(const float* row, Interval pixels, float* out, int64_t out_stride) const {
+  MixPixelsCall call_for(const float* row, Interval pixels, float* out, int64_t out_stride) const {
     const Resampling& table = images_.horizontal;
     const int64_t entry = pixels.begin * table.taps;
-    kernels_.mix_pixels({pixels.size(), channels_, table.taps, &table.indices[entry],
-                         &table.weights[entry], row, input_stride_, out, out_stride});
+    return {pixels.size(),
+            channels_,
+            table.taps,
+            table.indices.data() + entry,
+            table.weights.data() + entry,
+            row,
+            input_stride_,
+            out,
+            out_stride};
+  }
+
+  void mix_pixels(const float* row, Interval pixels, float* out, int64_t out_stride) const {
+    if (!pixels.empty()) kernels_.mix_pixels(call_for(row, pixels, out, out_stride));
   }
 
   void resample_row(const float* row, float* out) const {
-    if (!elements_) return mix_pixels(row, {0, width_}, out, channels_);
+    if (!elements_) {
+      const auto [begin, end] = neighbours_;
+      mix_pixels(row, {0, begin}, out, channels_);
+      kernels_.mix_neighbours(call_for(row, neighbours_, out + begin * channels_, channels_));
+      return mix_pixels(row, {end, width_}, out + end * channels_, channels_);
+    }
     const int taps = images_.horizontal.taps;
     kernels_.mix_elements({std::ssize(elements_->windows) / taps, taps, elements_->indices.data(),
                            elements_->weights.data(), elements_->windows.data(), row, out});
@@ -231,6 +265,7 @@ class Resampler {
   int64_t input_stride_;
   int64_t output_stride_;
   std::optional<ElementTables> elements_;
+  Interval neighbours_;
   int64_t slots_ = 0;
   bool stream_ =
       images_.output.bytes() >= kStreamingBytes && images_.epilogue.empty() && !images_.write_row;

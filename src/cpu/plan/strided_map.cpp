@@ -17,7 +17,6 @@ constexpr int64_t kGathered = 512;
 constexpr int64_t kLongRow = 256;
 /// An output this large would not stay in any cache.
 constexpr int64_t kStreamingBytes = int64_t{16} << 20;
-constexpr int64_t kLine = kCacheLine;
 
 }  // namespace
 
@@ -90,8 +89,8 @@ void StridedMap::run_piece(const void* const* inputs, void* out, const Piece& pi
   std::byte* to = static_cast<std::byte*>(out) + start(output);
   const int64_t count = piece.rows * piece.columns;
   if (stream) return run_streamed(std::span(from).first(output), to, count);
-  if (is_dense(output)) return map_.run(from.data(), to, count);
-  map_.run(from.data(), gathered[output], count);
+  if (is_dense(output)) return map_.run(from.data(), {to, count});
+  map_.run(from.data(), {gathered[output], count});
   copies_.copy({gathered[output],
                 to,
                 element_bytes_[output],
@@ -101,33 +100,19 @@ void StridedMap::run_piece(const void* const* inputs, void* out, const Piece& pi
 }
 
 void StridedMap::run_streamed(std::span<const void*> inputs, std::byte* out, int64_t count) const {
-  static const int64_t kBurst = atoi(getenv("BURST") ? getenv("BURST") : "1024");
-  static const int64_t kAhead = atoi(getenv("AHEAD") ? getenv("AHEAD") : "2048");
   const int64_t out_bytes = element_bytes_.back();
-  const auto advance = [&](int64_t elements) {
+  const auto take = [&](int64_t elements, bool stream) {
+    if (elements > 0) map_.run(inputs.data(), {out, elements, stream});
     for (size_t i = 0; i < inputs.size(); ++i) {
       inputs[i] = static_cast<const std::byte*>(inputs[i]) + elements * element_bytes_[i];
     }
     out += elements * out_bytes;
     count -= elements;
   };
-
-  const auto to_next_line = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(out) % kLine);
-  const int64_t head = std::min(count, to_next_line / out_bytes);
-  if (head > 0) map_.run(inputs.data(), out, head);
-  advance(head);
-
-  alignas(kCacheLine) std::byte results[16384];
-  for (const int64_t burst = kBurst / out_bytes; count >= burst; advance(burst)) {
-    for (size_t i = 0; kAhead && i < inputs.size(); ++i) {
-      for (int64_t byte = 0; byte < burst * element_bytes_[i]; byte += kLine) {
-        hwy::Prefetch(static_cast<const std::byte*>(inputs[i]) + kAhead + byte);
-      }
-    }
-    map_.run(inputs.data(), results, burst);
-    elements_.stream(results, out, kBurst);
-  }
-  if (count > 0) map_.run(inputs.data(), out, count);
+  const auto to_next_line = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(out) % kCacheLine);
+  take(std::min(count, to_next_line / out_bytes), false);
+  take(round_down(count, kStreamedGroup), true);
+  take(count, false);
 }
 
 }  // namespace tenon::cpu

@@ -40,7 +40,6 @@ class StridedMap {
   /// True if all rows are contiguous and long enough to be mapped where they lie.
   bool direct_;
   CopyKernels copies_ = copy_kernels();
-  ElementKernels elements_ = element_kernels();
 };
 
 }  // namespace tenon::cpu
