@@ -59,6 +59,10 @@ foreach(layer IN LISTS TENON_LAYERS)
   target_link_libraries(tenon_${layer} PUBLIC tenon_settings)
 endforeach()
 target_link_libraries(tenon_plugin PUBLIC ${CMAKE_DL_LIBS})
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Scheduling before register allocation hoists a tile's loads, and spills its sums to make room.
+  target_compile_options(tenon_cpu PRIVATE -fno-schedule-insns)
+endif()
 include(cmake/engine_file.cmake)
 
 # A shared library of these layers and one file from src/libraries.
@@ -82,6 +86,9 @@ if(TENON_PYTHON AND TENON_IMPORTER)
 endif()
 if(TENON_TESTS)
   enable_testing()
+  # A CUDA compiler takes long, so only one test uses it unless this is turned on.
+  option(TENON_PLUGIN_CUDA "Compile the example plugins for the GPU too" OFF)
+  include(cmake/TenonPluginConfig.cmake)
   add_subdirectory(tests)
   if(TENON_IMPORTER)
     add_subdirectory(examples)

@@ -61,8 +61,10 @@ bench: all $(BENCH_ENV)/.requirements.txt
 accuracy: all $(BENCH_ENV)/.requirements.txt
 	PYTHONPATH=python $(BENCH_ENV)/bin/python -m bench.accuracy $(ARGS)
 
+include tests/arm/arm.mk
+
 clean:
-	rm -rf $(BUILD) python/tenon/_core.*.so
+	rm -rf $(BUILD) $(ARM) python/tenon/_core.*.so
 
 $(BUILD)/build.ninja: | $(PREFIX)/.environment.yml
 	$(BIN)/cmake -S . -B $(BUILD) -G Ninja -DTENON_TESTS=ON -DCMAKE_PREFIX_PATH=$(PREFIX) \

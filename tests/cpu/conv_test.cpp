@@ -119,7 +119,8 @@ TEST(Conv, BytesAreExact) {
     const int64_t channels = groups * random.integer(1, 40);
     const Shape image = random_image(random, groups * depth);
     const prim::Conv conv = random_conv(layers, image, groups);
-    const Quantization quantization{{1}, {static_cast<int32_t>(random.integer(0, 255))}};
+    const int64_t zero_point = seed % 4 == 0 ? 0 : random.integer(0, 255);
+    const Quantization quantization{{1}, {static_cast<int32_t>(zero_point)}};
     const ValueId x =
         layers.builder.add(prim::Annotate{quantization}, {layers.input(image, DType::u8)});
     const Shape weights{channels, depth, conv.windows[0].size, conv.windows[1].size};

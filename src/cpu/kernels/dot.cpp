@@ -50,11 +50,29 @@ struct ByteDot {
   static HWY_INLINE auto broadcast(const uint8_t* input) {
     uint32_t group = 0;
     hwy::CopyBytes<4>(input, &group);
-    return hn::BitCast(hn::ScalableTag<uint8_t>(), hn::Set(hn::ScalableTag<uint32_t>(), group));
+    const auto bytes =
+        hn::BitCast(hn::ScalableTag<uint8_t>(), hn::Set(hn::ScalableTag<uint32_t>(), group));
+#if HWY_ARCH_ARM_A64
+    // Taking 128 off allows one sdot, where mixed signs take two udots and three more steps.
+    const hn::ScalableTag<int8_t> signed_tag;
+    return hn::Xor(hn::BitCast(signed_tag, bytes), hn::SignBit(signed_tag));
+#else
+    return bytes;
+#endif
   }
   template <class Inputs, class Weights, class Sums>
   static HWY_INLINE Sums accumulate(Inputs input, Weights weights, Sums sum) {
+#if HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON_WITHOUT_AES
+    // Highway's form needs ten spare registers, and this one two.
+    const int16x8_t low = vmull_s8(vget_low_s8(input.raw), vget_low_s8(weights.raw));
+    const int16x8_t high = vmull_high_s8(input.raw, weights.raw);
+    sum = hn::Add(sum, Sums(vpaddq_s32(vpaddlq_s16(low), vpaddlq_s16(high))));
+    // Else the compiler adds two steps' products to each other first, and spills the earlier ones.
+    asm("" : "+w"(sum.raw));
+    return sum;
+#else
     return hn::SumOfMulQuadAccumulate(hn::ScalableTag<int32_t>(), input, weights, sum);
+#endif
   }
 };
 

@@ -9,7 +9,8 @@ namespace tenon::cpu {
 
 /// out = clamp(bias + addend + input x weights), for any number of rows and one panel of columns.
 /// Float operands give float; uint8 input and int8 weights give int32. Strides and offsets count
-/// elements.
+/// elements. On Arm, byte inputs count as 128 less, which cancels out when the result for the zero
+/// point is taken off.
 struct DotCall {
   int64_t rows = 0;
   /// At most `DotKernels::max_vectors` vectors. The panel's width is this, rounded up to vectors.

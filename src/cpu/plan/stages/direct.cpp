@@ -165,7 +165,7 @@ class DirectStage final : public Stage {
                              });
         });
     bias_ = pack_bias(filter, panels_);
-    if (filter.zero_point == 0) return;
+    if (filter.weights.dtype() == DType::f32) return;
 
     // The zero point's share of each sum is a constant, since padding holds the zero point too.
     const std::vector<uint8_t> zeros(taps_ * depth_, static_cast<uint8_t>(filter.zero_point));

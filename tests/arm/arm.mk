@@ -1,0 +1,62 @@
+# `make test-arm`: the runtime library and the kernel tests, cross-compiled and run in an emulator.
+
+ARM := $(CURDIR)/build/arm
+ARM_COMPILER := $(ARM)-compiler
+ARM_LIBRARIES := $(ARM)-libraries
+ARM_TOOLS := $(ARM_COMPILER)/bin/aarch64-conda-linux-gnu
+# Debian's packages qemu-user and googletest provide these two.
+QEMU ?= qemu-aarch64
+GTEST_SOURCE ?= /usr/src/googletest/googletest
+
+# Runs a program on the CPU $(1), with the C++ library that it was compiled for.
+emulate = $(QEMU) -cpu $(1) -L $$($(ARM_TOOLS)-g++ -print-sysroot) \
+  -E LD_LIBRARY_PATH=$(ARM_LIBRARIES)/lib:$$(dirname $$($(ARM_TOOLS)-g++ -print-libgcc-file-name))
+ARM_ENGINES = $(ARM)/sample.tenon $(wildcard tests/runtime/*.tenon)
+
+.PHONY: test-arm arm-build arm-system-packages arm-plain arm-extended
+
+test-arm: all arm-build
+	$(BIN)/python tests/arm/check_loops.py $(ARM_TOOLS)-objdump $(ARM)/libtenon_runtime.so
+	$(BIN)/python tests/runtime/save_sample.py $(ARM)/sample.tenon
+	@$(MAKE) --no-print-directory --jobs $(JOBS) --output-sync arm-plain arm-extended
+
+# Armv8.0, without dot-product and fp16 instructions.
+arm-plain:
+	$(call emulate,cortex-a53) $(ARM)/tests/runtime_test NEON_WITHOUT_AES $(ARM_ENGINES)
+	$(call emulate,cortex-a53) $(ARM)/tests/cpu_test --gtest_brief=1
+
+# Every extension. The plain kernels have been tested above.
+arm-extended:
+	$(call emulate,max) $(ARM)/tests/runtime_test NEON_BF16 $(ARM_ENGINES)
+	$(call emulate,max) -E TENON_TEST_TARGET=NEON_BF16 $(ARM)/tests/cpu_test --gtest_brief=1
+
+arm-build: $(ARM)/build.ninja | arm-system-packages
+	nice $(BIN)/cmake --build $(ARM) --parallel $(JOBS) --target cpu_test runtime_test
+
+$(ARM)/build.ninja: | $(ARM_COMPILER)/.ready $(ARM_LIBRARIES)/.ready arm-system-packages
+	$(BIN)/cmake -S . -B $(ARM) -G Ninja --toolchain tests/arm/toolchain.cmake \
+	  -DARM_COMPILER=$(ARM_COMPILER) -DARM_LIBRARIES=$(ARM_LIBRARIES) -DHOST_PREFIX=$(PREFIX) \
+	  -DGTEST_SOURCE=$(GTEST_SOURCE) -DTENON_IMPORTER=OFF -DTENON_PYTHON=OFF -DTENON_TESTS=ON
+
+conda_create = $(CONDA) create --yes --quiet --override-channels --channel conda-forge --prefix
+
+$(ARM_COMPILER)/.ready: | $(PREFIX)/.environment.yml
+	rm -rf $(@D)
+	$(conda_create) $(@D) gxx_linux-aarch64=14
+	touch $@
+
+# Highway's headers go, so that they do not hide the main environment's.
+$(ARM_LIBRARIES)/.ready: | $(PREFIX)/.environment.yml
+	rm -rf $(@D)
+	CONDA_SUBDIR=linux-aarch64 $(conda_create) $(@D) --no-deps 'libhwy>=1.3' fmt
+	rm -r $(@D)/include/hwy
+	touch $@
+
+arm-system-packages:
+	@if command -v $(QEMU) > /dev/null && test -d $(GTEST_SOURCE)/src; then :; \
+	elif test "$$(id -u)" = 0 && command -v apt-get > /dev/null; then \
+	  apt-get update -qq && apt-get install -qq --yes --no-install-recommends qemu-user googletest; \
+	else \
+	  echo "test-arm needs $(QEMU) and GoogleTest's sources: run 'sudo apt-get install qemu-user" \
+	    "googletest', or set QEMU and GTEST_SOURCE." >&2; exit 1; \
+	fi

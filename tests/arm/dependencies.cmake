@@ -1,0 +1,25 @@
+# Defines the targets of the packages that the cross-build cannot find for itself.
+
+# Highway's kernels are all in its headers, which are the main environment's. Its library only
+# detects the CPU, so that may be an older one.
+add_library(hwy::hwy SHARED IMPORTED)
+set_target_properties(hwy::hwy PROPERTIES
+  IMPORTED_LOCATION ${ARM_LIBRARIES}/lib/libhwy.so
+  INTERFACE_INCLUDE_DIRECTORIES "${ARM_LIBRARIES}/include;${HOST_PREFIX}/include"
+  INTERFACE_COMPILE_DEFINITIONS HWY_SHARED_DEFINE)
+
+add_library(arm_gtest STATIC ${GTEST_SOURCE}/src/gtest-all.cc ${GTEST_SOURCE}/src/gtest_main.cc)
+add_library(GTest::gtest_main ALIAS arm_gtest)
+target_include_directories(arm_gtest SYSTEM PUBLIC ${GTEST_SOURCE}/include PRIVATE ${GTEST_SOURCE})
+target_compile_options(arm_gtest PRIVATE -O0)
+
+# Most files take longer to read these headers than to compile.
+function(precompile_common_headers)
+  foreach(layer IN LISTS TENON_LAYERS)
+    target_precompile_headers(tenon_${layer} PRIVATE
+      <algorithm> <functional> <map> <memory> <optional> <span> <string> <unordered_map> <variant>
+      <vector> <fmt/format.h> <fmt/ranges.h>)
+  endforeach()
+  target_precompile_headers(cpu_test PRIVATE <random> <fmt/format.h> <gtest/gtest.h>)
+endfunction()
+cmake_language(DEFER CALL precompile_common_headers)
