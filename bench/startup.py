@@ -1,15 +1,18 @@
-"""Times what happens once: loading a model, and meeting a new input shape."""
+"""Times what happens once: loading a model or an engine file, and meeting a new input shape."""
 
 import argparse
 import statistics
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from bench import catalog, options, runtimes
 from bench.catalog import Model, read_arrays
+from bench.compare import Arrays
 from bench.runtimes import TITLES, Load
 from bench.table import markdown, milliseconds
 from bench.timing import seconds_for
@@ -38,6 +41,19 @@ def _load_and_run(load: Load, model: Model, threads: int) -> tuple[float, float]
     start = time.perf_counter()
     run = load(model.path, inputs, threads)
     return time.perf_counter() - start, seconds_for(run, inputs)
+
+
+def _start_engine(
+    load: Load, path: Path, inputs: Arrays, threads: int
+) -> tuple[tuple[float, float, float], list[bytes]]:
+    """The times of the load, the first run and a later run, and the first run's outputs."""
+    start = time.perf_counter()
+    run = load(path, inputs, threads)
+    loaded = time.perf_counter()
+    outputs = run(inputs)
+    first = time.perf_counter() - loaded
+    later = statistics.median(seconds_for(run, inputs) for _ in range(REPEATS))
+    return (loaded - start, first, later), [array.tobytes() for array in outputs.values()]
 
 
 def _new_shape_costs(load: Load, model: Model, threads: int) -> list[float]:
@@ -79,6 +95,29 @@ def _loading_table(model: Model, names: Sequence[str], threads: int) -> str:
     return markdown([model.name, "load", "first run", "both"], rows)
 
 
+def _engine_file_table(model: Model, threads: int) -> str:
+    # Not at the top, where the peers' processes would import it too.
+    import tenon
+
+    inputs = read_arrays(model.inputs_path)
+    engine = tenon.load(model.path, threads=threads)
+    expected = [array.tobytes() for array in engine.run(dict(inputs)).values()]
+    samples = []
+    with tempfile.TemporaryDirectory(dir=model.path.parent) as folder:
+        path = Path(folder) / "model.tenon"
+        engine.save(path)  # It stays in the page cache.
+        for _ in range(PROCESSES):
+            with Worker(runtimes.loader, "tenon") as worker:
+                (load, first, later), outputs = worker.call(_start_engine, path, inputs, threads)
+            if outputs != expected:
+                sys.exit(f"the saved {model.name} gives other bits than it did before saving")
+            samples.append((load, first, later, load + first - later))
+    return markdown(
+        [f"{model.name}, saved", "load", "first run", "later run", "start, less one run"],
+        [[TITLES["tenon"], *map(milliseconds, np.median(samples, axis=0))]],
+    )
+
+
 def _new_shape_table(model: Model, names: Sequence[str], threads: int) -> str:
     rows = []
     for name, samples in _in_fresh_processes(_new_shape_costs, model, names, threads).items():
@@ -98,6 +137,7 @@ def main() -> None:
     catalog.ensure_made([classifier, detector])
     print(f"Milliseconds, medians of {PROCESSES} fresh processes. Threads: {arguments.threads}.\n")
     print(_loading_table(classifier, arguments.runtimes, arguments.threads), end="\n\n", flush=True)
+    print(_engine_file_table(classifier, arguments.threads), end="\n\n", flush=True)
     print(_new_shape_table(detector, arguments.runtimes, arguments.threads))
 
 

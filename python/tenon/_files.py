@@ -18,7 +18,7 @@ class SectionInfo:
     offset: int
     size: int
     made_for: str
-    """For a cache, the instruction set and the build that it serves. Empty for the promised part."""
+    """For a cache, the instruction set and the build that it serves. Otherwise empty."""
     stale: bool
     """True for a cache that this build would ignore on this machine."""
 
