@@ -1,2 +1,3 @@
 add_executable(run_model run_model.cpp)
 target_link_libraries(run_model PRIVATE Tenon::tenon)
+add_subdirectory(plugins)

@@ -16,6 +16,10 @@ if(SKBUILD)
   set_target_properties(tenon_python PROPERTIES INSTALL_RPATH "$ORIGIN")
   set_target_properties(tenon PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS tenon tenon_python LIBRARY DESTINATION tenon COMPONENT python)
+  # What plugins are built with.
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/include DESTINATION tenon COMPONENT python)
+  install(FILES ${PROJECT_SOURCE_DIR}/cmake/TenonPluginConfig.cmake
+          DESTINATION tenon/cmake COMPONENT python)
 else()
   # Makes the package in the source tree importable, from whichever build folder was built last.
   add_custom_target(_core ALL

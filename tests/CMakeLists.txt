@@ -38,3 +38,6 @@ tenon_test(engine plugin ops onnx passes cpu engine)
 target_sources(engine_test PRIVATE ${PROJECT_SOURCE_DIR}/src/libraries/full.cpp)
 tenon_test(standalone plugin cpu standalone)
 target_sources(standalone_test PRIVATE cpu/harness.cpp)
+
+# For the tests in Python.
+tenon_add_plugin(test_ops plugins/test_ops.cpp)

@@ -1,6 +1,7 @@
 """MNN at high precision, which is fp32 throughout."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import MNN
@@ -17,7 +18,11 @@ PRODUCT = "model.mnn"
 
 def load(path: Path, inputs: Arrays, threads: int) -> Run:
     command = [*CONVERTER, "-f", "ONNX", "--modelFile", SOURCE, "--MNNModel", PRODUCT]
-    interpreter = MNN.Interpreter(str(converted(path, "mnn", command, [PRODUCT]) / PRODUCT))
+    return open_converted(converted(path, "mnn", command, [PRODUCT]) / PRODUCT, inputs, threads)
+
+
+def open_converted(path: Path, inputs: Iterable[str], threads: int) -> Run:
+    interpreter = MNN.Interpreter(str(path))
     session = interpreter.createSession(
         {"backend": "CPU", "numThread": threads, "precision": "high"}
     )

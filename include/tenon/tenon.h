@@ -2,6 +2,7 @@
 
 // All of Tenon's public C++ interface.
 
+#include "tenon/check.h"    // IWYU pragma: export
 #include "tenon/dtype.h"    // IWYU pragma: export
 #include "tenon/engine.h"   // IWYU pragma: export
 #include "tenon/error.h"    // IWYU pragma: export

@@ -100,5 +100,15 @@ def load(
     precision: str,
     threads: int,
     operators: list[Operator],
+    plugins: list[bytes],
     /,
 ) -> Engine: ...
+def check_operator(
+    plugins: list[bytes],
+    check: object,
+    attributes: dict[str, object],
+    reference: Callable[[list[NDArray[Any]]], list[NDArray[Any]]],
+    trials: int,
+    seed: int,
+    /,
+) -> tuple[list[str], list[str], list[str]]: ...

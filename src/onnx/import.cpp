@@ -11,7 +11,8 @@ namespace {
 
 using importer::Source;
 
-ops::Model read(const Source& source, std::optional<std::filesystem::path> folder) {
+ops::Model read(const Source& source, std::optional<std::filesystem::path> folder,
+                const plugin::OperatorSet& operators) {
   importer::refuse_foreign(source);
   google::protobuf::Arena arena;
   auto& proto = *google::protobuf::Arena::Create<onnx::ModelProto>(&arena);
@@ -28,17 +29,18 @@ ops::Model read(const Source& source, std::optional<std::filesystem::path> folde
   importer::Storage storage(source, std::move(folder));
   ops::Model model = importer::read_model(proto, &storage);
   model.standard = importer::standard_functions();
+  model.operators = operators;
   return model;
 }
 
 }  // namespace
 
-Graph import_onnx(const std::filesystem::path& path) {
-  return ops::lower(read(Source(path), path.parent_path()));
+Graph import_onnx(const std::filesystem::path& path, const plugin::OperatorSet& operators) {
+  return ops::lower(read(Source(path), path.parent_path(), operators));
 }
 
-Graph import_onnx(std::span<const std::byte> bytes) {
-  return ops::lower(read(Source(bytes), std::nullopt));
+Graph import_onnx(std::span<const std::byte> bytes, const plugin::OperatorSet& operators) {
+  return ops::lower(read(Source(bytes), std::nullopt, operators));
 }
 
 }  // namespace tenon

@@ -32,6 +32,8 @@ class Context : public Attributes {
   /// others is used.
   int output_count() const { return output_count_; }
 
+  /// With those that are left out.
+  int input_count() const { return static_cast<int>(inputs_.size()); }
   /// Throws if the input is absent.
   Array input(int index) const;
   std::optional<Array> optional_input(int index) const;

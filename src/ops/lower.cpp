@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "ops/registry.h"
+#include "ops/definitions.h"
 #include "ops/scope.h"
 
 namespace tenon::ops {
@@ -35,13 +35,29 @@ class Survey {
       entries.push_back(
           fmt::format("{} ({}{})", to_string(name), count, entries.empty() ? unit : ""));
     }
-    unsupported("this model needs {} operator{} that Tenon lacks: {}", entries.size(),
-                entries.size() == 1 ? "" : "s", fmt::join(entries, ", "));
+    const bool one = entries.size() == 1;
+    unsupported(
+        "this model needs {} operator{} that Tenon lacks: {}. Pass a plugin that defines {}.{}",
+        entries.size(), one ? "" : "s", fmt::join(entries, ", "), one ? "it" : "them",
+        newer_definitions());
   }
 
  private:
+  /// A sentence for each missing operator that the caller defines, but only for later opsets.
+  std::string newer_definitions() const {
+    std::string text;
+    for (const auto& [definition, source] : model_.operators.entries()) {
+      if (missing_.contains({std::string(plugin::domain_of(*definition)), definition->name})) {
+        text += fmt::format(
+            " {} from {} needs version {} of its domain, which is newer than the model's.",
+            plugin::full_name(*definition), source, definition->version);
+      }
+    }
+    return text;
+  }
+
   bool is_defined(const Call& call, int64_t version) {
-    if (find_operator(call.op, version) != nullptr) return true;
+    if (find_lowering(model_, call.op, version)) return true;
     if (const Function* function = model_.function_for(call)) {
       visit(*function, call.op);
       return true;
@@ -74,6 +90,7 @@ class Survey {
 }  // namespace
 
 Graph lower(const Model& model) {
+  check_replacements(model);
   Survey survey(model);
   survey.visit(model.body, model.opsets);
   survey.throw_if_missing();

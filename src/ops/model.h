@@ -9,6 +9,7 @@
 
 #include "graph/type.h"
 #include "ops/attributes.h"
+#include "plugin/operator_set.h"
 
 /// The graph of operators: a model as its author wrote it, free of any file format.
 namespace tenon::ops {
@@ -82,6 +83,8 @@ struct Model {
   /// By name and overload.
   std::map<std::pair<OperatorName, std::string>, Function> functions;
   StandardFunctions standard;
+  /// The caller's, which come before the built-in ones and the model's functions.
+  plugin::OperatorSet operators;
 
   /// The model's own function that `call` names, or null.
   const Function* function_for(const Call& call) const;

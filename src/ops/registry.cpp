@@ -35,14 +35,4 @@ const Lowering* find_operator(const OperatorName& name, int64_t version) {
   return found == versions->second.end() ? nullptr : &found->second;
 }
 
-Lowering pointwise_lowering(int arity, TracedFunction function) {
-  return [arity, function = std::move(function)](const Context& node) {
-    const Arrays inputs = node.inputs();
-    if (std::ssize(inputs) != arity) {
-      invalid("it takes {} input{}, but has {}", arity, arity == 1 ? "" : "s", inputs.size());
-    }
-    return Arrays{map_all([&](std::span<const Traced> x) { return function(x, node); }, inputs)};
-  };
-}
-
 }  // namespace tenon::ops

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "ops/registry.h"
+#include "ops/definitions.h"
 
 namespace tenon::ops {
 namespace {
@@ -89,10 +89,10 @@ Arrays Scope::lower_call(const Call& call, const Origin& origin) const {
   Attributes attributes = resolve(call.attributes);
   const int64_t version = version_for(call, frame_.opsets);
 
-  if (const Lowering* lowering = find_operator(call.op, version)) {
+  if (const Lowering lowering = find_lowering(frame_.model, call.op, version)) {
     builder_.set_origins({origin});
     const auto output_count = static_cast<int>(call.outputs.size());
-    return (*lowering)(
+    return lowering(
         Context(*this, std::move(attributes), std::move(inputs), output_count, version));
   }
   if (const Function* function = frame_.model.function_for(call)) {

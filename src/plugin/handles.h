@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "base/fail.h"
@@ -9,6 +10,13 @@ namespace tenon::plugin {
 
 using op::detail::call;
 using op::detail::guard;
+
+/// Takes over what a plugin made, and frees with `release`. Either may be null.
+inline std::shared_ptr<void> own(void* object, void (*release)(void*)) {
+  return {object, [release](void* owned) {
+            if (owned != nullptr && release != nullptr) release(owned);
+          }};
+}
 
 /// Values that a plugin knows by number.
 template <class T>

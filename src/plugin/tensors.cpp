@@ -6,6 +6,20 @@
 #include "base/fail.h"
 
 namespace tenon::plugin {
+namespace {
+
+Type transposed(const Type& type, const std::vector<int>& order) {
+  Type result = type;
+  for (int axis = 0; axis < type.rank(); ++axis) {
+    result.shape[axis] = type.shape[order[axis]];
+    if (type.quantization && result.quantization && type.quantization->axis == order[axis]) {
+      result.quantization->axis = axis;
+    }
+  }
+  return result;
+}
+
+}  // namespace
 
 static_assert(static_cast<int>(DType::f32) == TENON_F32 &&
               static_cast<int>(DType::i8) == TENON_I8 &&
@@ -43,15 +57,12 @@ std::vector<int> operator_order(Layout layout, int rank) {
   return order;
 }
 
-Type transposed(const Type& type, const std::vector<int>& order) {
-  Type result = type;
-  for (int axis = 0; axis < type.rank(); ++axis) {
-    result.shape[axis] = type.shape[order[axis]];
-    if (type.quantization && result.quantization && type.quantization->axis == order[axis]) {
-      result.quantization->axis = axis;
-    }
-  }
-  return result;
+Type to_stored(const Type& type, Layout layout) {
+  return transposed(type, stored_order(layout, type.rank()));
+}
+
+Type from_stored(const Type& type, Layout layout) {
+  return transposed(type, operator_order(layout, type.rank()));
 }
 
 TenonTensor describe(DType dtype, const Shape& shape, Layout layout, void* data) {

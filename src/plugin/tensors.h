@@ -19,8 +19,8 @@ void check_rank(size_t rank);
 std::vector<int> stored_order(Layout layout, int rank);
 /// The operator's axis i is stored axis order[i].
 std::vector<int> operator_order(Layout layout, int rank);
-/// As by `prim::Transpose`.
-Type transposed(const Type& type, const std::vector<int>& order);
+Type to_stored(const Type& type, Layout layout);
+Type from_stored(const Type& type, Layout layout);
 
 /// A tensor on the CPU, whose `shape` is in the operator's order.
 TenonTensor describe(DType dtype, const Shape& shape, Layout layout, void* data);

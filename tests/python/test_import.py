@@ -148,7 +148,7 @@ def test_missing_operators_are_listed_together():
         load(model)
     assert str(raised.value) == (
         "this model needs 3 operators that Tenon lacks: "
-        "com.acme::Warp (3 nodes), Det (1), com.acme::Nms (1)"
+        "com.acme::Warp (3 nodes), Det (1), com.acme::Nms (1). Pass a plugin that defines them."
     )
 
 

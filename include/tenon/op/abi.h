@@ -251,6 +251,8 @@ typedef struct TenonRun {
   void* workspace;
   /* On a GPU, the cudaStream_t on which to queue the work. */
   void* stream;
+  /* On a CPU, the widest vectors to use, in bytes. 0 leaves that to the kernel. */
+  int32_t vector_bytes;
   void* host;
   /* To be called once for each output that a run sizes. */
   TenonStatus (*allocate)(void* host, int32_t output, const int64_t* shape, int32_t rank,

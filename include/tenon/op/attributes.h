@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "tenon/error.h"
-#include "tenon/op/abi.h"
+#include "tenon/op/tensor.h"
 
 namespace tenon::op {
 
@@ -25,28 +25,28 @@ class Attributes {
 
   int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const {
     if (fallback && !has(name)) return *fallback;
-    return values<int64_t>(name, TENON_ATTRIBUTE_INTEGER, "an integer")[0];
+    return values<int64_t>(name, TENON_ATTRIBUTE_INTEGER)[0];
   }
   bool flag(std::string_view name, bool fallback = false) const {
     return integer(name, fallback ? 1 : 0) != 0;
   }
   float real(std::string_view name, std::optional<float> fallback = {}) const {
     if (fallback && !has(name)) return *fallback;
-    return values<float>(name, TENON_ATTRIBUTE_REAL, "a float")[0];
+    return values<float>(name, TENON_ATTRIBUTE_REAL)[0];
   }
   std::string text(std::string_view name, std::optional<std::string> fallback = {}) const {
-    return list<char>(name, TENON_ATTRIBUTE_TEXT, "a string", std::move(fallback));
+    return list<char>(name, TENON_ATTRIBUTE_TEXT, std::move(fallback));
   }
   std::vector<int64_t> integers(std::string_view name,
                                 std::optional<std::vector<int64_t>> fallback = {}) const {
-    return list<int64_t>(name, TENON_ATTRIBUTE_INTEGERS, "a list of integers", std::move(fallback));
+    return list<int64_t>(name, TENON_ATTRIBUTE_INTEGERS, std::move(fallback));
   }
   std::vector<float> reals(std::string_view name,
                            std::optional<std::vector<float>> fallback = {}) const {
-    return list<float>(name, TENON_ATTRIBUTE_REALS, "a list of floats", std::move(fallback));
+    return list<float>(name, TENON_ATTRIBUTE_REALS, std::move(fallback));
   }
-  const TenonTensor& tensor(std::string_view name) const {
-    return values<TenonTensor>(name, TENON_ATTRIBUTE_TENSOR, "a tensor")[0];
+  Tensor tensor(std::string_view name) const {
+    return Tensor(values<TenonTensor>(name, TENON_ATTRIBUTE_TENSOR)[0]);
   }
 
   /// The meaning of a text that must be one of `choices`. The first is the default.
@@ -59,12 +59,24 @@ class Attributes {
       if (word == given) return meaning;
       known.append(known.empty() ? "" : ", ").append(word);
     }
-    fail(name, "is '" + given + "', but must be one of: " + known);
+    fail(name, "is \"" + given + "\", but must be one of " + known);
   }
 
  private:
   [[noreturn]] static void fail(std::string_view name, const std::string& problem) {
     throw InvalidError("the attribute '" + std::string(name) + "' " + problem);
+  }
+
+  static std::string text_of(int32_t kind) {
+    switch (kind) {
+      case TENON_ATTRIBUTE_INTEGER: return "an integer";
+      case TENON_ATTRIBUTE_REAL: return "a float";
+      case TENON_ATTRIBUTE_TEXT: return "a string";
+      case TENON_ATTRIBUTE_INTEGERS: return "a list of integers";
+      case TENON_ATTRIBUTE_REALS: return "a list of floats";
+      case TENON_ATTRIBUTE_TENSOR: return "a tensor";
+      default: return "of another kind";
+    }
   }
 
   const TenonAttribute* find(std::string_view name) const {
@@ -75,18 +87,18 @@ class Attributes {
   }
 
   template <class T>
-  std::span<const T> values(std::string_view name, int32_t kind, const char* wanted) const {
+  std::span<const T> values(std::string_view name, int32_t kind) const {
     const TenonAttribute* entry = find(name);
     if (entry == nullptr) fail(name, "is missing");
-    if (entry->kind != kind) fail(name, std::string("must be ") + wanted);
+    if (entry->kind != kind)
+      fail(name, "must be " + text_of(kind) + ", but is " + text_of(entry->kind));
     return {static_cast<const T*>(entry->values), static_cast<size_t>(entry->count)};
   }
 
   template <class T, class List>
-  List list(std::string_view name, int32_t kind, const char* wanted,
-            std::optional<List> fallback) const {
+  List list(std::string_view name, int32_t kind, std::optional<List> fallback) const {
     if (fallback && !has(name)) return *std::move(fallback);
-    const std::span<const T> given = values<T>(name, kind, wanted);
+    const std::span<const T> given = values<T>(name, kind);
     return List(given.begin(), given.end());
   }
 

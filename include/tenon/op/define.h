@@ -76,6 +76,7 @@ extern "C" inline const TenonPlugin* tenon_plugin() noexcept {
 #define TENON_JOIN_TOKENS(a, b) a##b
 #define TENON_AT_START(id) [[maybe_unused]] static const bool TENON_JOIN_TOKENS(tenon_defined_, id)
 
-/// Adds a `Definition` to this executable or shared library when it is loaded.
+/// Adds a `Definition` to this executable or shared library when it is loaded. The parentheses
+/// keep argument-dependent lookup from finding a `tenon_define` that is hidden.
 #define TENON_DEFINE(...) \
-  TENON_AT_START(__COUNTER__) = []() noexcept { return tenon_define(__VA_ARGS__), true; }()
+  TENON_AT_START(__COUNTER__) = []() noexcept { return (tenon_define)(__VA_ARGS__), true; }()

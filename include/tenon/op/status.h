@@ -2,9 +2,24 @@
 
 #include <cstring>
 #include <string>
+#include <string_view>
 
 #include "tenon/error.h"
 #include "tenon/op/abi.h"
+
+namespace tenon::op {
+
+/// Refuses a node, or its data, as wrong.
+inline void require(bool condition, std::string_view message) {
+  if (!condition) throw InvalidError(std::string(message));
+}
+
+/// Refuses a node that is valid, but that this operator does not handle.
+[[noreturn]] inline void decline(const std::string& message) {
+  throw UnsupportedError(message);
+}
+
+}  // namespace tenon::op
 
 /// Exceptions become statuses on one side of the C interface, and exceptions again on the other.
 namespace tenon::op::detail {

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import tenon
-from tenon.cli import bench, build, inspect, profile, run
+from tenon.cli import bench, build, inspect, plugin, profile, run
 
 
 class _Parser(argparse.ArgumentParser):
@@ -26,6 +26,7 @@ def _make_parser() -> argparse.ArgumentParser:
         "build": build,
         "inspect": inspect,
         "profile": profile,
+        "plugin": plugin,
     }.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)

@@ -46,4 +46,6 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 
 
 def load_model(arguments: argparse.Namespace) -> tenon.Engine:
-    return tenon.load(arguments.model, arguments.device, arguments.precision, arguments.threads, arguments.plugin)
+    return tenon.load(
+        arguments.model, arguments.device, arguments.precision, arguments.threads, arguments.plugin
+    )

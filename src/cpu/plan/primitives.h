@@ -18,6 +18,7 @@ bool plan_node(Planner& planner, const Node& node, const prim::Attention& attent
 bool plan_node(Planner& planner, const Node& node, const prim::Pad& pad);
 bool plan_node(Planner& planner, const Node& node, const prim::Gather& gather);
 bool plan_node(Planner& planner, const Node& node, const prim::Resize& resize);
+bool plan_node(Planner& planner, const Node& node, const prim::Custom& custom);
 
 /// Any primitive, on its reference implementation.
 void plan_reference(Planner& planner, const Node& node);

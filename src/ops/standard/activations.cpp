@@ -1,53 +1,42 @@
 #include <numbers>
 
 #include "ops/registry.h"
+#include "tenon/op/activations.h"
+#include "tenon/op/pointwise.h"
 
 namespace tenon::ops {
 namespace {
 
-Traced hard_sigmoid(const Traced& x, double slope, double offset) {
-  return clamp(x * slope + offset, 0, 1);
-}
-
-/// log(1 + exp(x)), in a form that cannot overflow.
-Traced softplus(const Traced& x) {
-  return max(x, 0) + log(1 + exp(-abs(x)));
-}
-
-Traced elu(const Traced& x, double alpha) {
-  return where(x < 0, (exp(x) - 1) * alpha, x);
-}
+using op::Attributes;
+using op::Traced;
 
 Traced gelu(const Traced& x, const Attributes& given) {
   using std::numbers::inv_sqrtpi;
   using std::numbers::sqrt2;
-  const bool approximate = given.choice<bool>("approximate", {{"none", false}, {"tanh", true}});
-  const Traced step =
-      approximate ? tanh((x + x * x * x * 0.044715) * (sqrt2 * inv_sqrtpi)) : erf(x * (sqrt2 / 2));
-  return x * (step + 1) * 0.5;
+  if (!given.choice<bool>("approximate", {{"none", false}, {"tanh", true}})) return gelu(x);
+  return x * (tanh((x + x * x * x * 0.044715) * (sqrt2 * inv_sqrtpi)) + 1) * 0.5;
 }
 
-TENON_POINTWISE(kOnnx, "Relu", [](auto x) { return max(x, 0); });
+TENON_POINTWISE(kOnnx, "Relu", math::relu);
 TENON_POINTWISE(kOnnx, "Sigmoid", [](auto x) { return sigmoid(x); });
-TENON_POINTWISE(kOnnx, "HardSwish", [](auto x) { return x * hard_sigmoid(x, 1.0 / 6, 0.5); });
-TENON_POINTWISE(kOnnx, "Softplus", softplus);
+TENON_POINTWISE(kOnnx, "HardSwish", math::hard_swish);
+TENON_POINTWISE(kOnnx, "Softplus", math::softplus);
 TENON_POINTWISE(kOnnx, "Softsign", [](auto x) { return x / (1 + abs(x)); });
 TENON_POINTWISE(kOnnx, "Mish", [](auto x) { return x * tanh(softplus(x)); });
 TENON_POINTWISE(kOnnx, "Gelu", gelu);
-TENON_POINTWISE(kOnnx, "PRelu", [](auto x, auto slope) { return where(x < 0, x * slope, x); });
+TENON_POINTWISE(kOnnx, "PRelu", math::leaky_relu);
 
 TENON_POINTWISE(kOnnx, "HardSigmoid", [](auto x, const Attributes& given) {
   return hard_sigmoid(x, given.real("alpha", 0.2F), given.real("beta", 0.5F));
 });
 TENON_POINTWISE(kOnnx, "LeakyRelu", [](auto x, const Attributes& given) {
-  return where(x < 0, x * given.real("alpha", 0.01F), x);
+  return leaky_relu(x, given.real("alpha", 0.01F));
 });
 TENON_POINTWISE(kOnnx, "ThresholdedRelu", [](auto x, const Attributes& given) {
   return where(x > given.real("alpha", 1), x, 0);
 });
-TENON_POINTWISE(kOnnx, "Swish", [](auto x, const Attributes& given) {
-  return x * sigmoid(x * given.real("alpha", 1));
-});
+TENON_POINTWISE(kOnnx, "Swish",
+                [](auto x, const Attributes& given) { return swish(x, given.real("alpha", 1)); });
 TENON_POINTWISE(kOnnx, "Elu",
                 [](auto x, const Attributes& given) { return elu(x, given.real("alpha", 1)); });
 TENON_POINTWISE(kOnnx, "Selu", [](auto x, const Attributes& given) {
@@ -66,8 +55,8 @@ Array clip(const Context& node) {
   if (low) inputs.push_back(*low);
   if (high) inputs.push_back(*high);
   return map_all(
-      [&](std::span<const Traced> x) {
-        const Traced raised = low ? max(x[0], x[1]) : x[0];
+      [&](std::span<const expr::Traced> x) {
+        const expr::Traced raised = low ? max(x[0], x[1]) : x[0];
         return high ? min(raised, x.back()) : raised;
       },
       inputs);

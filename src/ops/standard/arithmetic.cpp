@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "ops/registry.h"
+#include "tenon/op/pointwise.h"
 
 namespace tenon::ops {
 namespace {
@@ -19,8 +20,8 @@ TENON_POINTWISE(kOnnx, "Round", [](auto x) { return round(x); });
 TENON_POINTWISE(kOnnx, "Reciprocal", [](auto x) { return 1 / x; });
 TENON_POINTWISE(kOnnx, "Sign", [](auto x) { return where(x > 0, 1, where(x < 0, -1, x)); });
 
-TENON_POINTWISE(kOnnx, "Mod", [](auto a, auto b, const Attributes& given) {
-  const Traced rest = remainder(a, b);
+TENON_POINTWISE(kOnnx, "Mod", [](auto a, auto b, const op::Attributes& given) {
+  const auto rest = remainder(a, b);
   return given.flag("fmod") ? rest : where((rest != 0) & ((rest < 0) ^ (b < 0)), rest + b, rest);
 });
 

@@ -1,9 +1,12 @@
 #include <numbers>
 
 #include "ops/registry.h"
+#include "tenon/op/pointwise.h"
 
 namespace tenon::ops {
 namespace {
+
+using op::Traced;
 
 Traced cosh(const Traced& x) {
   // Halved before exp, which would overflow while the result is still finite.

@@ -1,10 +1,13 @@
+#include "ops/element_types.h"
 #include "ops/registry.h"
+#include "tenon/op/pointwise.h"
 
 namespace tenon::ops {
 namespace {
 
-TENON_POINTWISE(kOnnx, "Cast",
-                [](auto x, const Attributes& given) { return cast(x, given.dtype("to")); });
+TENON_POINTWISE(kOnnx, "Cast", [](auto x, const op::Attributes& given) {
+  return cast(x, dtype_from_code(given.integer("to")));
+});
 TENON_OPERATOR(kOnnx, "CastLike", 15,
                [](const Context& node) { return cast(node.input(0), node.input(1).dtype()); });
 TENON_OPERATOR(kOnnx, "Identity", 1, [](const Context& node) { return node.input(0); });

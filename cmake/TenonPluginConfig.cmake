@@ -1,0 +1,45 @@
+# find_package(TenonPlugin) gives
+#
+#   tenon_add_plugin(<name> <source>...)
+#
+# which builds lib<name>.so from operators' sources. A plugin needs only Tenon's headers, which lie
+# in ../include both in a checkout and in the installed package.
+
+option(TENON_PLUGIN_CUDA "Compile plugins for the GPU too, if there is a CUDA compiler" ON)
+
+if(TENON_PLUGIN_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+      set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+    endif()
+    enable_language(CUDA)
+  endif()
+endif()
+
+function(tenon_add_plugin name)
+  add_library(${name} MODULE ${ARGN})
+  target_include_directories(${name} PRIVATE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../include")
+  target_compile_features(${name} PRIVATE cxx_std_20)
+  set_target_properties(${name} PROPERTIES
+    CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+
+  # Portable kernels rely on the compiler to vectorise them. None of these flags changes a result.
+  set(fast -O3 -fno-math-errno -fno-trapping-math)
+  target_compile_options(${name} PRIVATE
+    "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<NOT:$<CONFIG:Debug>>>:${fast}>")
+
+  if(TENON_PLUGIN_CUDA AND CMAKE_CUDA_COMPILER)
+    set(sources ${ARGN})
+    list(FILTER sources INCLUDE REGEX "\\.(cc|cpp|cxx)$")
+    set_source_files_properties(${sources} PROPERTIES LANGUAGE CUDA)
+    list(TRANSFORM fast PREPEND -Xcompiler=)
+    target_compile_options(${name} PRIVATE
+      "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>"
+      "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<NOT:$<CONFIG:Debug>>>:${fast}>")
+    # With the static runtime, the plugin also loads on a machine that has no CUDA.
+    set_target_properties(${name} PROPERTIES
+      CUDA_STANDARD 20 CUDA_STANDARD_REQUIRED ON CUDA_RUNTIME_LIBRARY Static)
+  endif()
+endfunction()

@@ -1,0 +1,85 @@
+#include "plugins.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+
+#include "convert.h"
+#include "tenon/check.h"
+
+namespace tenon::python {
+namespace {
+
+/// A tensor that owns the elements of a dense array.
+Tensor copy_of(nb::handle array) {
+  nb::dict named;
+  named["array"] = array;
+  const Tensor view = to_tensors(named).begin()->second;
+  Tensor copy(view.dtype(), view.shape());
+  if (view.size() > 0) std::memcpy(copy.data(), view.data(), view.bytes());
+  return copy;
+}
+
+OperatorCheck::Attribute to_attribute(nb::handle value) {
+  if (nb::isinstance<nb::int_>(value)) return nb::cast<int64_t>(value);
+  if (nb::isinstance<nb::float_>(value)) return static_cast<float>(nb::cast<double>(value));
+  if (nb::isinstance<nb::str>(value)) return from_python(value);
+  if (!nb::isinstance<nb::list>(value)) return copy_of(value);
+  std::vector<int64_t> integers;
+  if (nb::try_cast(value, integers, /*convert=*/false)) return integers;
+  return nb::cast<std::vector<float>>(value);
+}
+
+OperatorCheck::Input to_input(nb::handle input) {
+  const nb::object dtype = input.attr("dtype");
+  return {nb::cast<std::vector<Dimension>>(input.attr("shape")),
+          dtype.is_none() ? std::nullopt : std::optional(to_dtype(dtype)),
+          nb::cast<double>(input.attr("low")), nb::cast<double>(input.attr("high")),
+          nb::cast<bool>(input.attr("weight"))};
+}
+
+std::vector<std::string> names_of(const std::vector<DType>& dtypes) {
+  std::vector<std::string> names;
+  names.reserve(dtypes.size());
+  for (const DType dtype : dtypes) names.emplace_back(name_of(dtype));
+  return names;
+}
+
+nb::tuple check(const nb::list& plugins, nb::handle given, const nb::dict& attributes,
+                const nb::callable& reference, int trials, uint64_t seed) {
+  OperatorCheck wanted{.domain = from_python(given.attr("domain")),
+                       .name = from_python(given.attr("name")),
+                       .version = nb::cast<int64_t>(given.attr("version")),
+                       .tolerance = nb::cast<double>(given.attr("tolerance")),
+                       .trials = trials,
+                       .seed = seed};
+  for (const nb::handle input : given.attr("inputs")) wanted.inputs.push_back(to_input(input));
+  for (const auto& [name, value] : attributes) {
+    wanted.attributes.emplace(from_python(name), to_attribute(value));
+  }
+  wanted.reference = [&](const std::vector<Tensor>& inputs) {
+    nb::list arrays;
+    for (const Tensor& input : inputs) arrays.append(to_array(input));
+    std::vector<Tensor> outputs;
+    for (const nb::handle array : reference(arrays)) outputs.push_back(copy_of(array));
+    return outputs;
+  };
+  const OperatorReport report = check_operator(wanted, {.plugins = to_paths(plugins)});
+  return nb::make_tuple(names_of(report.passed), names_of(report.declined), report.untried_devices);
+}
+
+}  // namespace
+
+std::vector<std::filesystem::path> to_paths(const nb::list& paths) {
+  std::vector<std::filesystem::path> result;
+  for (const nb::handle path : paths) result.emplace_back(nb::cast<nb::bytes>(path).c_str());
+  return result;
+}
+
+void define_plugins(nb::module_& module) {
+  module.def("check_operator", check);
+}
+
+}  // namespace tenon::python

@@ -1,0 +1,43 @@
+#include "plugin/check/guarded.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/memory.h"
+
+namespace tenon::plugin {
+namespace {
+
+// Several rows of any tensor that a check makes.
+constexpr size_t kGuardBytes = size_t{16} << 10;
+
+std::byte* bytes_of(const Tensor& tensor) {
+  return static_cast<std::byte*>(tensor.data());
+}
+
+}  // namespace
+
+Guarded::Guarded(std::string name, DType dtype, const Shape& shape, std::byte fill)
+    : name_(std::move(name)), fill_(fill) {
+  const size_t bytes = Tensor(dtype, shape).bytes() + 2 * kGuardBytes;
+  const std::shared_ptr<std::byte> memory = allocate(bytes);
+  std::fill_n(memory.get(), bytes, fill);
+  tensor_ = Tensor(dtype, shape, memory.get() + kGuardBytes, memory);
+}
+
+Guarded::Guarded(std::string name, const Tensor& source, std::byte fill)
+    : Guarded(std::move(name), source.dtype(), source.shape(), fill) {
+  std::copy_n(bytes_of(source), source.bytes(), bytes_of(tensor_));
+}
+
+void Guarded::check_guards() const {
+  const auto is_intact = [&](const std::byte* guard) {
+    return std::count(guard, guard + kGuardBytes, fill_) == kGuardBytes;
+  };
+  if (!is_intact(bytes_of(tensor_) - kGuardBytes))
+    invalid("it wrote before the start of {}", name_);
+  if (!is_intact(bytes_of(tensor_) + tensor_.bytes()))
+    invalid("it wrote past the end of {}", name_);
+}
+
+}  // namespace tenon::plugin

@@ -1,0 +1,23 @@
+"""The plugins that are built beside the extension, and small models that use them."""
+
+from pathlib import Path
+
+import onnx.parser
+
+import tenon
+from tenon import _core
+
+ROOT = Path(__file__).parents[2]
+_BUILD = Path(_core.__file__).resolve().parents[1]
+EXAMPLE_OPS = _BUILD / "examples/plugins/libexample_ops.so"
+TEST_OPS = _BUILD / "tests/libtest_ops.so"
+
+
+def serialize(graph: str, version: int = 1) -> bytes:
+    opsets = f'["" : 18, "com.example" : 1, "test" : {version}]'
+    model = onnx.parser.parse_model(f"<ir_version: 8, opset_import: {opsets}> model {graph}")
+    return model.SerializeToString()
+
+
+def load(graph: str, version: int = 1, threads: int | None = None) -> tenon.Engine:
+    return tenon.load(serialize(graph, version), threads=threads, plugins=[EXAMPLE_OPS, TEST_OPS])
