@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <cmath>
+#include <limits>
+
 #include "cpu/layers.h"
 
 namespace tenon::test {
@@ -91,6 +94,23 @@ TEST(Conv, Winograd) {
     std::ranges::copy(layers.check(layers.random_epilogue(y)), std::back_inserter(kernels));
   }
   for (const char* kernel : {"winograd2", "winograd4"}) EXPECT_TRUE(ran(kernels, kernel));
+}
+
+TEST(Conv, WinogradKeepsAnOutlierToItsOwnWindows) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  for (int seed = 0; seed < 45; ++seed) {
+    Layers layers(seed);
+    const Shape image{2, layers.random.pick<int64_t>({6, 11, 16}), 15, 19};
+    const ValueId x = layers.input(image);
+    const ValueId y = layers.add(layers.conv(x, 21, 3), layers.input({2, image[1], 15, 21}));
+    // The clamp hides the outlier's own windows, so that the others are compared at their size.
+    const Graph graph =
+        layers.finish(layers.builder.map({y}, [](auto in) { return clamp(in[0], -4, 4); }));
+    const std::vector<Tensor> inputs = random_inputs(graph, layers.random);
+    inputs[0].values<float>()[layers.random.integer(0, inputs[0].size() - 1)] =
+        std::array{1e8F, -kInfinity, std::nanf("")}[seed % 3];
+    EXPECT_TRUE(any_contains(expect_matches_reference(graph, inputs), "winograd"));
+  }
 }
 
 TEST(Conv, Transposed) {

@@ -131,8 +131,46 @@ HWY_INLINE void input_tile(const WinogradInput& call, int64_t first_column, int6
           TENON_INLINE_LAMBDA { store(value, out + (row * kSize + column) * position_stride); });
 }
 
+/// Looks at eight values of each channel rather than at all. Each input counts in one of the four
+/// corners of the transformed tile, and each window holds one of the four central pixels.
 template <int kTile>
-void input(const WinogradInput& shared) {
+HWY_INLINE bool is_even(const WinogradInput& call, int64_t first_column, const float* transformed) {
+  // For noise the corners are about 30 times a pixel.
+  constexpr float kLargestRatio = 1024;
+  constexpr int64_t kLast = kTile + 1;
+  constexpr int64_t kCorners[] = {0, kLast, kLast * (kLast + 1), kLast * (kLast + 2)};
+  const float* pixels[4];
+  TENON_UNROLLED(i, 4) {
+    // For padding, the nearest pixel stands in.
+    int64_t row = kTile / 2 + i / 2;
+    if (!call.rows[row]) {
+      row = kLast;
+      while (row > 0 && !call.rows[row]) --row;
+      if (!call.rows[row]) return true;
+    }
+    pixels[i] =
+        call.rows[row] + std::clamp<int64_t>(first_column + kTile / 2 + i % 2, 0, call.width - 1) *
+                             call.pixel_stride;
+  }
+  Vector corners[4];
+  Vector centres[4];
+  TENON_UNROLLED(i, 4) corners[i] = centres[i] = hn::Zero(kFloats);
+  for (int64_t channel = 0; channel < call.channels; channel += kLanes) {
+    TENON_UNROLLED(i, 4) {
+      corners[i] = hn::Add(
+          corners[i], hn::Abs(load(transformed + kCorners[i] * call.position_stride + channel)));
+      centres[i] = hn::Add(centres[i], hn::Abs(load(pixels[i] + channel, call.channels - channel)));
+    }
+  }
+  const float largest = hn::ReduceSum(
+      kFloats, hn::Add(hn::Add(corners[0], corners[1]), hn::Add(corners[2], corners[3])));
+  float least = hn::ReduceSum(kFloats, centres[0]);
+  TENON_UNROLLED(i, 3) least = std::min(least, hn::ReduceSum(kFloats, centres[i + 1]));
+  return largest < kLargestRatio * least || largest == 0;
+}
+
+template <int kTile>
+bool input(const WinogradInput& shared) {
   // A copy, which the compiler knows that no store changes.
   const WinogradInput call = shared;
   const bool all_rows = call.rows[0] && call.rows[kTile + 1];
@@ -146,7 +184,9 @@ void input(const WinogradInput& shared) {
     }
     for (; channel < call.channels; channel += kLanes)
       input_tile<kTile, false>(call, column, channel, out + channel);
+    if (!is_even<kTile>(call, column, out)) return false;
   }
+  return true;
 }
 
 template <int kTile, bool kWhole>

@@ -49,7 +49,9 @@ struct WinogradOutput {
 };
 
 struct WinogradKernels {
-  void (*input)(const WinogradInput&) = nullptr;
+  /// Every input of a tile adds to the rounding error of all its outputs. So this returns false if
+  /// one is not finite, or is huge beside what some window of its tile holds.
+  bool (*input)(const WinogradInput&) = nullptr;
   void (*output)(const WinogradOutput&) = nullptr;
   /// From [9][size] to [position][size], where `size` is whole vectors.
   void (*weights)(const float* taps, int64_t size, float* out) = nullptr;

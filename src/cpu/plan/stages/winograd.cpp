@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cpu/plan/stages/panels.h"
+#include "cpu/plan/stages/patches.h"
 
 namespace tenon::cpu {
 namespace {
@@ -51,7 +52,8 @@ class WinogradStage final : public Stage {
         kernels_(winograd_kernels(tile)),
         dot_(dot_kernels().floats),
         panels_(cut_into_panels(layer.output.channels, 1, dot_kernels())),
-        bias_(pack_bias(filter, panels_)) {
+        bias_(pack_bias(filter, panels_)),
+        patches_(layer, filter) {
     const Costs costs(layer, tile, machine.lanes);
     name = fmt::format("winograd{}", tile);
     input = layer.input;
@@ -94,6 +96,7 @@ class WinogradStage final : public Stage {
     mixes_channels = true;
     scratch_bytes =
         positions_ * (transformed_stride_ + products_stride_) * static_cast<int64_t>(sizeof(float));
+    scratch_bytes = std::max(scratch_bytes, patches_.scratch_bytes());
     weight_bytes = static_cast<int64_t>(costs.weight_bytes);
     flops = costs.flops;
     preparation_cycles = costs.input_cycles;
@@ -113,21 +116,28 @@ class WinogradStage final : public Stage {
 
     for (int64_t index = 0; index < blocks; ++index) {
       const Interval block = part_of(tiles, blocks, index);
-      for_each_strip(region, block,
-                     [&](const Strip& strip) { transform_input(region, strip, in, transformed); });
-      for (int64_t panel = region.blocks.begin; panel < region.blocks.end; ++panel) {
+      bool accurate = true;
+      for_each_strip(region, block, [&](const Strip& strip) {
+        accurate = accurate && transform_input(region, strip, in, transformed);
+      });
+      for (int64_t panel = region.blocks.begin; accurate && panel < region.blocks.end; ++panel) {
         multiply(panels_[panel], block.size(), transformed, products);
         for_each_strip(region, block, [&](const Strip& strip) {
           transform_output(frame, region, strip, panels_[panel], products, out);
         });
       }
-      if (epilogue_.empty()) continue;
+      if (accurate && epilogue_.empty()) continue;
       for_each_strip(region, block, [&](const Strip& strip) {
+        Image source = in;
+        source.data += strip.image * in.image_stride * static_cast<int64_t>(sizeof(float));
         for (int64_t y = strip.rows.begin; y < strip.rows.end; ++y) {
           const int64_t pixel = first_pixel(region.image + strip.image, y) + strip.columns.begin;
-          epilogue_.apply(frame, {pixel, pixel + strip.columns.size()}, channels,
-                          out.row<float>(y) + strip.image * out.image_stride +
-                              strip.columns.begin * out.pixel_stride + channels.begin,
+          float* row = out.row<float>(y) + strip.image * out.image_stride +
+                       strip.columns.begin * out.pixel_stride + channels.begin;
+          if (!accurate)
+            patches_.run(frame, source, y, strip.columns, channels, in_registers_, pixel, row,
+                         out.pixel_stride);
+          epilogue_.apply(frame, {pixel, pixel + strip.columns.size()}, channels, row,
                           out.pixel_stride);
         }
       });
@@ -160,7 +170,7 @@ class WinogradStage final : public Stage {
     }
   }
 
-  void transform_input(const Region& region, const Strip& strip, const Image& in,
+  bool transform_input(const Region& region, const Strip& strip, const Image& in,
                        float* transformed) const {
     WinogradInput call{.tiles = divide_up(strip.columns.size(), tile_),
                        .column = strip.columns.begin - pad_left_,
@@ -177,7 +187,7 @@ class WinogradStage final : public Stage {
       if (y < needed.begin || y >= needed.end) continue;
       call.rows[i] = in.row<const float>(y) + strip.image * in.image_stride;
     }
-    kernels_.input(call);
+    return kernels_.input(call);
   }
 
   void multiply(const Panel& panel, int64_t tiles, const float* transformed,
@@ -230,6 +240,7 @@ class WinogradStage final : public Stage {
   void (*dot_)(const DotCall&);
   std::vector<Panel> panels_;
   Tensor bias_;
+  PatchProduct patches_;
   Pack weights_;
   Epilogue epilogue_;
   AddAndClamp in_registers_;
