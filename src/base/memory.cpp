@@ -13,8 +13,6 @@
 namespace tenon {
 namespace {
 
-constexpr size_t kHugePage = size_t{2} << 20;
-
 /// Large blocks that were freed lately. Every run allocates its outputs, and glibc would map and
 /// fault a large aligned block anew each time. Nobody waits for the lock: a caller who finds it
 /// taken, perhaps by a thread that a fork left behind, goes to the system instead.
@@ -71,10 +69,6 @@ RecentBlocks& recent_blocks() {
   return *blocks;
 }
 
-[[noreturn]] void out_of_memory(size_t bytes) {
-  throw Error(fmt::format("out of memory: {} bytes could not be allocated", bytes));
-}
-
 std::byte* allocate_aligned(size_t alignment, size_t bytes) {
   void* data = std::aligned_alloc(alignment, bytes);
   if (data == nullptr) out_of_memory(bytes);
@@ -82,6 +76,10 @@ std::byte* allocate_aligned(size_t alignment, size_t bytes) {
 }
 
 }  // namespace
+
+void out_of_memory(size_t bytes) {
+  throw Error(fmt::format("out of memory: {} bytes could not be allocated", bytes));
+}
 
 std::shared_ptr<std::byte> allocate(size_t bytes) {
   if (bytes > std::numeric_limits<size_t>::max() / 2) out_of_memory(bytes);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/arena.h"
 #include "base/cores.h"
 #include "base/fail.h"
 #include "base/float_mode.h"
@@ -19,19 +20,8 @@ namespace {
 struct CpuWorkspace final : Workspace {
   explicit CpuWorkspace(int threads) : team(threads) {}
 
-  std::byte* reserve(int64_t bytes) {
-    if (bytes > capacity) {
-      capacity = 0;
-      memory.reset();
-      memory = allocate(bytes);
-      capacity = bytes;
-    }
-    return memory.get();
-  }
-
   Team team;
-  std::shared_ptr<std::byte> memory;
-  int64_t capacity = 0;
+  Arena arena;
   std::vector<std::byte*> addresses;
 };
 
@@ -69,7 +59,7 @@ class CpuPlan final : public Plan {
   void run(Workspace& workspace, std::span<const void* const> inputs,
            std::span<void* const> outputs, std::vector<StepRecord>* records) const override {
     auto& own = dynamic_cast<CpuWorkspace&>(workspace);
-    std::byte* arena = own.reserve(arena_bytes_ + threads_ * scratch_bytes_);
+    std::byte* arena = own.arena.reserve(arena_bytes_ + threads_ * scratch_bytes_);
     own.addresses.clear();
     for (const Buffer& buffer : buffers_) {
       const void* address = nullptr;
