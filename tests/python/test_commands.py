@@ -76,6 +76,11 @@ def test_run_takes_and_saves_arrays_by_name(command):
         assert {name: saved[name].tolist() for name in saved} == {"file": [4, 8], "y": [-2, -4]}
 
 
+def test_an_unnamed_array_in_an_archive_is_like_a_lone_one(output_of):
+    np.savez("unnamed.npz", X)
+    assert output_of("double.onnx unnamed.npz").tolist() == [[2, 4]]
+
+
 @pytest.mark.parametrize("shapes", ["2x5", "x=2,5", "n=2 --shape m=5"])
 def test_seeded_inputs_repeat(output_of, shapes):
     first = output_of(f"double.onnx --shape {shapes}")
@@ -113,9 +118,17 @@ def test_images_are_turned_upright(output_of):
     np.testing.assert_array_equal(output_of("pixels.onnx turned.png")[0], np.rot90(PIXELS, -1))
 
 
-def test_sixteen_bit_images_are_scaled(output_of):
-    Image.fromarray(np.full((2, 2), 0x8000, np.uint16)).save("deep.png")
-    assert (output_of("grey.onnx deep.png") == 0x80).all()
+@pytest.mark.parametrize("name", ["deep.png", "deep.pgm", "deep.tif"])
+def test_sixteen_bit_images_are_scaled(output_of, name):
+    Image.fromarray(np.full((2, 2), 0x8000, np.uint16)).save(name)
+    assert (output_of(f"grey.onnx {name}") == 0x80).all()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+def test_pixels_of_unknown_range_are_refused(capsys, dtype):
+    Image.fromarray(np.ones((2, 2), dtype)).save("wide.tif")
+    assert main(["run", "grey.onnx", "wide.tif"]) == 1
+    assert "32-bit pixels of unknown range" in capsys.readouterr().err
 
 
 def test_top_classes(command):

@@ -85,14 +85,17 @@ def read_image(path: Path, info: tenon.TensorInfo, arguments: argparse.Namespace
 def _open(path: Path) -> Image.Image:
     with path.open("rb") as file:
         try:
-            image = ImageOps.exif_transpose(Image.open(file))
+            stored = Image.open(file)
+            image = ImageOps.exif_transpose(stored)
         except UnidentifiedImageError as error:
             raise tenon.InvalidError(f"'{path}' is not an image, .npy or .npz file") from error
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
             raise tenon.InvalidError(f"cannot decode '{path}': {error}") from error
-    if image.mode.startswith("I;16"):
-        # Pillow would clip these to 255 instead of scaling them.
+    # Pillow would clip wide pixels to 255 instead of scaling them. It holds a 16-bit PGM as "I".
+    if image.mode.startswith("I;16") or (image.mode == "I" and stored.format == "PPM"):
         return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.mode in ("I", "F"):
+        raise tenon.InvalidError(f"'{path}' has 32-bit pixels of unknown range; pass an .npy file")
     return image
 
 

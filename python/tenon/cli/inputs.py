@@ -118,6 +118,8 @@ def _read(
         info = _find(infos, name, "NAME=FILE")
         return {info.name: images.read_image(path, info, arguments)}
     arrays = files.read_arrays(path)
+    if isinstance(arrays, dict) and list(arrays) == ["arr_0"] and "arr_0" not in infos:
+        arrays = arrays["arr_0"]  # What `np.savez` calls an array that was given no name.
     if not isinstance(arrays, dict):
         return {_find(infos, name, "NAME=FILE").name: arrays}
     if name:
