@@ -91,6 +91,14 @@ TEST(Map, NanAndInfinityPassThroughActivations) {
   }
 }
 
+TEST(Map, FunctionWithoutAnInstructionCanBeScaled) {
+  Layers layers(0);
+  const Graph graph = layers.finish(layers.builder.map(
+      {layers.input({3})}, [](auto in) { return remainder(in[0], abs(in[0]) - 1) * 2; }));
+  EXPECT_EQ(expect_matches_reference(graph, {Tensor::from<float>({3}, {5, -2.5, 7})}),
+            std::vector<std::string>{"reference"});
+}
+
 TEST(Assembler, GatedActivationsAreOneInstruction) {
   const Traced x = Traced::input(0, DType::f32);
   for (const Traced& result : {x * clamp(x * 0.2 + 0.5, 0, 1), sigmoid(x) * x,

@@ -220,6 +220,7 @@ class Assembler {
   /// constants, if it has them.
   void emit_affine(const Match& m) {
     compute(m.x);
+    if (failed_) return;  // There may be no command yet.
     Command& last = commands_.back();
     const bool moderate = std::abs(m.k0) > 0x1p-20F && std::abs(m.k0) < 0x1p20F;
     if (moderate && last.opcode == Opcode::gate_clamp) {
