@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "base/fail.h"
 
@@ -20,12 +21,11 @@ class Mapping {
       : coordinates_(coordinates),
         input_(static_cast<double>(input_size)),
         output_(static_cast<double>(axis.size.value())),
-        numerator_(axis.scale ? *axis.scale : output_),
-        denominator_(axis.scale ? 1 : input_),
+        scale_(axis.scale ? simplest_fraction(*axis.scale) : Fraction{output_, input_}),
         crop_start_(axis.crop_start),
         crop_end_(axis.crop_end) {}
 
-  double scale() const { return numerator_ / denominator_; }
+  double scale() const { return scale_.numerator / scale_.denominator; }
 
   double position(double index) const {
     using enum Resize::Coordinates;
@@ -48,13 +48,12 @@ class Mapping {
   }
 
  private:
-  double unscale(double length) const { return length * denominator_ / numerator_; }
+  double unscale(double length) const { return length * scale_.denominator / scale_.numerator; }
 
   Resize::Coordinates coordinates_;
   double input_;
   double output_;
-  double numerator_;
-  double denominator_;
+  Fraction scale_;
   double crop_start_;
   double crop_end_;
 };
@@ -88,6 +87,19 @@ int reach_of(const Resize& resize, double sharpness) {
 }
 
 }  // namespace
+
+Fraction simplest_fraction(float scale) {
+  // The convergents of its continued fraction.
+  Fraction previous{0, 1};
+  Fraction current{1, 0};
+  for (double rest = scale; std::isfinite(rest); rest = 1 / (rest - std::floor(rest))) {
+    const double whole = std::floor(rest);
+    previous = std::exchange(current, {whole * current.numerator + previous.numerator,
+                                       whole * current.denominator + previous.denominator});
+    if (static_cast<float>(current.numerator / current.denominator) == scale) break;
+  }
+  return current;
+}
 
 Resampling resampling(const Resize& resize, int axis, int64_t input_size) {
   const std::optional<Resize::Axis>& settings = resize.axes.at(axis);

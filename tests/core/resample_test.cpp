@@ -30,6 +30,15 @@ TEST(Resample, BreaksExactTiesAsAsked) {
       resizes({.coordinates = tf_half_pixel_for_nearest, .rounding = floor}, 4, {}, {1, 3}));
 }
 
+TEST(Resample, TakesAScaleAsTheFractionThatItRounds) {
+  const Resize down{.coordinates = asymmetric, .rounding = Resize::Rounding::floor};
+  EXPECT_TRUE(resizes(down, 15, {.scale = 0.2F}, {0, 5, 10}));
+  EXPECT_TRUE(resizes(down, 9, {.scale = 1.0F / 3}, {0, 3, 6}));
+  EXPECT_TRUE(resizes(down, 6, {.scale = 1.2F}, {0, 0, 1, 2, 3, 4, 5}));
+  const Resize up{.coordinates = asymmetric, .rounding = Resize::Rounding::ceil};
+  EXPECT_TRUE(resizes(up, 12, {.scale = 0.7F}, {0, 2, 3, 5, 6, 8, 9, 10}));
+}
+
 TEST(Resample, NearestEqualsIntegerArithmetic) {
   for (int64_t inputs = 1; inputs < 60; ++inputs) {
     for (int64_t outputs = 1; outputs < 60; ++outputs) {

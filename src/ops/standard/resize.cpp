@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 
+#include "graph/resample.h"
 #include "ops/registry.h"
 
 namespace tenon::ops {
@@ -27,19 +27,8 @@ Dim scaled_size(const Dim& size, float scale) {
   }
   if (size.is_constant()) return static_cast<int64_t>(static_cast<float>(size.value()) * scale);
   // A symbol is multiplied by the simplest fraction that rounds to the scale, to the same effect.
-  // That is a convergent of its continued fraction.
-  std::array<int64_t, 2> numerators{0, 1};
-  std::array<int64_t, 2> denominators{1, 0};
-  for (double rest = scale;; rest = 1 / (rest - std::floor(rest))) {
-    const auto whole = static_cast<int64_t>(rest);
-    numerators = {numerators[1], whole * numerators[1] + numerators[0]};
-    denominators = {denominators[1], whole * denominators[1] + denominators[0]};
-    const double fraction =
-        static_cast<double>(numerators[1]) / static_cast<double>(denominators[1]);
-    if (static_cast<float>(fraction) == scale) {
-      return floor_divide(size * numerators[1], denominators[1]);
-    }
-  }
+  const auto [numerator, denominator] = simplest_fraction(scale);
+  return floor_divide(size * static_cast<int64_t>(numerator), static_cast<int64_t>(denominator));
 }
 
 void check_count(std::string_view name, size_t count, size_t needed) {
