@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from op_cases import Case, assert_same, each_case, f32, i64, noise
+from op_cases import Case, assert_same, each_case, f32, i64, noise, row
 
 BLOCK = {"x": noise(2, 3, 4, 6)}
 END = 2**63 - 1
@@ -302,3 +302,11 @@ def test_float_range_up_to_a_size_does_not_depend_on_data():
     case = Case("grid", 13, body, {"x": noise(5)}, {"zero": f32(0), "one": f32(1)})
     case.check(dynamic=True)
     assert "bind" not in case.load(dynamic=True).primitive_counts()
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize(("size", "scale", "scaled"), [(90, 1.3, 116), (10, 0.7, 7), (7, 1.5, 10)])
+def test_a_scaled_size_is_the_same_whether_or_not_it_was_declared(dynamic, size, scale, scaled):
+    ones = {"x": row([1] * size)}
+    weights = {"s": f32([1, 1, 1, scale])}
+    Case("scaled", 13, 'y = Resize(x, "", s)', ones, weights, [row([1] * scaled)]).check(dynamic)

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/resample.h"
 #include "ops/registry.h"
 
 namespace tenon::ops {
@@ -20,15 +19,19 @@ std::vector<double> fixed_reals(const Context& node, std::string_view name, int 
 
 /// floor(size * scale), with the product rounded to float as ONNX Runtime does: 10 * 0.7 is 7,
 /// as the model's author meant, though the float nearest to 0.7 lies below it.
-Dim scaled_size(const Dim& size, float scale) {
+Dim scaled_size(Builder& builder, const Dim& size, float scale) {
   constexpr float kMostScale = 1e6;
   if (!(scale >= 1 / kMostScale && scale <= kMostScale)) {
     invalid("the scale {} is out of range", scale);
   }
-  if (size.is_constant()) return static_cast<int64_t>(static_cast<float>(size.value()) * scale);
-  // A symbol is multiplied by the simplest fraction that rounds to the scale, to the same effect.
-  const auto [numerator, denominator] = simplest_fraction(scale);
-  return floor_divide(size * static_cast<int64_t>(numerator), static_cast<int64_t>(denominator));
+  // A product with a small binary fraction is exact, and as a formula shows which sizes are equal.
+  constexpr float kDenominator = 64;
+  const float numerator = scale * kDenominator;
+  if (numerator == std::floor(numerator)) {
+    return floor_divide(size * static_cast<int64_t>(numerator), static_cast<int64_t>(kDenominator));
+  }
+  const Array real = cast(scalar(builder, size), DType::f32);
+  return cast(map([scale](auto x) { return x * scale; }, real), DType::i64).elements()[0];
 }
 
 void check_count(std::string_view name, size_t count, size_t needed) {
@@ -38,12 +41,12 @@ void check_count(std::string_view name, size_t count, size_t needed) {
 /// One per axis of `from`.
 using Targets = std::vector<Resize::Axis>;
 
-Targets by_scales(const Dims& from, const std::vector<double>& scales) {
+Targets by_scales(const Context& node, const Dims& from, const std::vector<double>& scales) {
   check_count("scales", scales.size(), from.size());
   Targets targets;
   for (size_t i = 0; i < from.size(); ++i) {
     const auto scale = static_cast<float>(scales[i]);
-    targets.push_back({scaled_size(from[i], scale), scale});
+    targets.push_back({scaled_size(node.builder(), from[i], scale), scale});
   }
   return targets;
 }
@@ -135,7 +138,7 @@ Array resize(const Context& node) {
   const std::vector<double> scales = fixed_reals(node, "scales", 2);
   const Dims sizes = node.optional_dims("sizes", 3).value_or(Dims());
   if (scales.empty() == sizes.empty()) invalid("it needs either 'scales' or 'sizes'");
-  Targets targets = sizes.empty() ? by_scales(from, scales) : by_sizes(node, from, sizes);
+  Targets targets = sizes.empty() ? by_scales(node, from, scales) : by_sizes(node, from, sizes);
 
   Resize settings = settings_of(node);
   if (settings.coordinates == Resize::Coordinates::crop_and_resize) {
@@ -157,7 +160,7 @@ Array upsample(const Context& node) {
   const std::vector<double> scales = node.has("scales")
                                          ? std::vector<double>(attribute.begin(), attribute.end())
                                          : fixed_reals(node, "scales", 1);
-  const Targets targets = by_scales(x.shape(), scales);
+  const Targets targets = by_scales(node, x.shape(), scales);
   for (const bool shrinking : {true, false}) {
     Axes axes;
     Targets chosen;
