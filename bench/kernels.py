@@ -25,7 +25,6 @@ from tenon import kernels
 Array = NDArray[Any]
 Call = Callable[[], object]
 
-LARGE_BYTES = 128 << 20
 # Each type, with a scale and zero point that cover about -8 to 8.
 TYPES: dict[str, tuple[Any, float, int]] = {
     "fp32": (np.float32, 1, 0),
@@ -62,13 +61,13 @@ def race(calls: Mapping[str, Call], rounds: int, turn: float, rest: float = 0) -
     return {name: statistics.median(times) for name, times in medians.items()}
 
 
-def large_input(dtype: Any, scale: float, zero_point: int) -> Array:
+def large_input(dtype: Any, scale: float, zero_point: int, mebibytes: int) -> Array:
     values = np.random.default_rng(0).normal(0, 2, 1 << 20)
     if np.issubdtype(dtype, np.integer):
         limits = np.iinfo(dtype)
         values = np.clip(np.rint(values / scale) + zero_point, limits.min, limits.max)
     block = values.astype(dtype)
-    return np.tile(block, LARGE_BYTES // block.nbytes)
+    return np.tile(block, (mebibytes << 20) // block.nbytes)
 
 
 def in_parts(pool: ThreadPoolExecutor, parts: list[Call]) -> None:
@@ -78,13 +77,13 @@ def in_parts(pool: ThreadPoolExecutor, parts: list[Call]) -> None:
         other.result()
 
 
-def bandwidth(threads: int, types: list[str]) -> None:
+def bandwidth(threads: int, types: list[str], mebibytes: int) -> None:
     """Both sides run equal parts on the same threads, so that neither waits for idle spinners."""
     columns = []
     pool = ThreadPoolExecutor(threads)
     for title in types:
         dtype, scale, zero_point = TYPES[title]
-        x = large_input(dtype, scale, zero_point)
+        x = large_input(dtype, scale, zero_point, mebibytes)
         y = x.copy()
         description = kernels.Description(dtype, x.shape, None, scale, zero_point)
         size = x.size // threads
@@ -226,9 +225,11 @@ def main() -> None:
     parser.add_argument("--only", choices=["bandwidth", "peers"])
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--types", nargs="+", choices=list(TYPES), default=list(TYPES))
+    # The C library streams a copy past the caches only from some size on, and is then far faster.
+    parser.add_argument("--mebibytes", type=int, default=256, help="of each large tensor")
     arguments = parser.parse_args()
     if arguments.only != "peers":
-        bandwidth(arguments.threads, arguments.types)
+        bandwidth(arguments.threads, arguments.types, arguments.mebibytes)
     if arguments.only != "bandwidth":
         peers(arguments.threads)
 

@@ -94,25 +94,37 @@ std::array<View, 2> as_images(const Request& request) {
   return views;
 }
 
-/// Empty if the kernels can use the rows of `images` where they lie.
-cpu::RowCopy row_copy(const View& images, const Description& tensor, bool reads) {
-  View row{0,
-           0,
-           images.dtype,
-           {images.shape.end() - 2, images.shape.end()},
-           {images.strides.end() - 2, images.strides.end()}};
-  if (row.dtype == DType::f32 && satisfies(row, cpu::Layout::unit_inner) && row.strides[0] > 0) {
-    return {};
-  }
-  std::vector views{row, View{0, 0, DType::f32, row.shape, dense_strides(row.shape)}};
-  std::array types{tensor, Description{}};
-  if (!reads) {
-    std::ranges::reverse(views);
-    std::ranges::reverse(types);
-  }
-  const cpu::StridedMap map(StoredFunction(Builtin::identity, {types[0]}, types[1]).in_float32(),
-                            std::move(views));
-  return [map](const void* from, void* to) { map.run(&from, to, {0, map.size()}); };
+/// One row of `images`, and the same as dense floats.
+std::array<View, 2> row_of(const View& images) {
+  const Shape shape(images.shape.end() - 2, images.shape.end());
+  return {View{0, 0, images.dtype, shape, {images.strides.end() - 2, images.strides.end()}},
+          View{0, 0, DType::f32, shape, dense_strides(shape)}};
+}
+
+bool suits_kernels(const View& row) {
+  return row.dtype == DType::f32 && (row.shape[1] == 1 || row.strides[1] == 1) &&
+         row.strides[0] > 0;
+}
+
+cpu::RowCopy row_copy(const Function& function, const View& from, const View& to,
+                      const Description& output) {
+  const cpu::StridedMap map(StoredFunction(function, {{from.dtype}}, output).in_float32(),
+                            {from, to});
+  return [map](const void* row, void* results) { map.run(&row, results, {0, map.size()}); };
+}
+
+cpu::RowCopy row_reader(const View& images) {
+  const auto [row, floats] = row_of(images);
+  return suits_kernels(row) ? nullptr : row_copy(Builtin::identity, row, floats, {});
+}
+
+/// Weights add up to 1, so the input can be dequantised after it has been mixed.
+cpu::RowCopy row_writer(const View& images, const Request& request) {
+  const auto [row, floats] = row_of(images);
+  const double scale = request.input.scale;
+  const double zero_point = request.input.zero_point;
+  if (suits_kernels(row) && scale == 1 && zero_point == 0) return nullptr;
+  return row_copy({Builtin::linear, scale, -zero_point * scale}, floats, row, request.output);
 }
 
 cpu::RowResampler resampler_for(Request request) {
@@ -126,8 +138,8 @@ cpu::RowResampler resampler_for(Request request) {
                              .output = output,
                              .vertical = table(output.rank() - 3),
                              .horizontal = table(output.rank() - 2),
-                             .read_row = row_copy(input, request.input, /*reads=*/true),
-                             .write_row = row_copy(output, request.output, /*reads=*/false)});
+                             .read_row = row_reader(input),
+                             .write_row = row_writer(output, request)});
 }
 
 /// The calling thread's own, which it keeps for the next run.

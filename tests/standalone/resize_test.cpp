@@ -73,6 +73,27 @@ TEST(Resize, AnyAxesStridesTypesAndWindows) {
   });
 }
 
+TEST(Resize, PhotographsOfFewChannels) {
+  for_each_target([] {
+    for (int seed = 0; seed < 60; ++seed) {
+      Random random(seed);
+      Shape shape{random.integer(2, 9), random.integer(2, 150), random.integer(1, 4)};
+      const Shape resized{random.integer(1, 9), random.integer(1, 150), shape[2]};
+      Scattered input(random, shape, random.pick({DType::u8, DType::f32}), /*dense=*/true);
+      Scattered output(random, resized, random.pick({DType::u8, DType::f32}), /*dense=*/true);
+      Resize::configure(input.description(), output.description(), {.axes = {0, 1}})
+          .run(input.data(), output.data());
+      std::vector<double> expected = input.values();
+      for (const int axis : {0, 1}) {
+        const prim::Resize resize{.axes = {prim::Resize::Axis{resized[axis]}},
+                                  .mode = prim::Resize::Mode::linear};
+        expected = resampled(expected, shape, axis, resampling(resize, 0, shape[axis]));
+      }
+      ASSERT_TRUE(output.holds(expected)) << seed;
+    }
+  });
+}
+
 TEST(Resize, SaysWhatIsWrong) {
   const Description image{.shape = {3, 4, 4}};
   EXPECT_TRUE(Resize::validate(image, {.shape = {3, 9, 0}}));

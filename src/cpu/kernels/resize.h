@@ -48,15 +48,30 @@ struct MixRowsCall {
   bool stream = false;
 };
 
-inline constexpr int64_t kNeighbourFloats = 4;
+inline constexpr int64_t kNeighbourLanes = 4;
+
+/// Linear interpolation of dense pixels that have at most `kNeighbourLanes` channels. Each is made
+/// of two neighbours in one or two rows. It may read and write that many elements from the start of
+/// any pixel.
+struct MixNeighboursCall {
+  int64_t pixels = 0;
+  int64_t channels = 0;
+  /// Two of each per pixel.
+  const int32_t* indices = nullptr;
+  const float* weights = nullptr;
+  const void* row = nullptr;
+  /// With a second row come two weights for the rows, and then they may hold uint8, not floats.
+  const void* second_row = nullptr;
+  const float* row_weights = nullptr;
+  bool bytes = false;
+  float* out = nullptr;
+};
 
 /// No output may overlap an input.
 struct ResizeKernels {
   int lanes = 0;
   void (*mix_pixels)(const MixPixelsCall&) = nullptr;
-  /// For dense pixels of at most `kNeighbourFloats` channels, each made of two neighbours. It may
-  /// read and write that many floats from the start of any pixel.
-  void (*mix_neighbours)(const MixPixelsCall&) = nullptr;
+  void (*mix_neighbours)(const MixNeighboursCall&) = nullptr;
   void (*mix_elements)(const MixElementsCall&) = nullptr;
   void (*mix_rows)(const MixRowsCall&) = nullptr;
   void (*finish_streams)() = nullptr;

@@ -55,13 +55,13 @@ std::optional<ElementTables> element_tables(const Resampling& table, int64_t cha
 
 /// The first run of output pixels that `mix_neighbours` can do without leaving either dense row.
 Interval neighbour_pixels(const Resampling& table, int64_t channels, int64_t input_floats) {
-  if (table.taps != 2 || channels > kNeighbourFloats) return {};
+  if (table.taps != 2 || channels > kNeighbourLanes) return {};
   const int64_t width = std::ssize(table.indices) / 2;
   const auto suits = [&](int64_t x) {
     const int64_t right = table.indices[2 * x + 1];
     return right == table.indices[2 * x] + 1 &&
-           right * channels + kNeighbourFloats <= input_floats &&
-           (width - x) * channels >= kNeighbourFloats;
+           right * channels + kNeighbourLanes <= input_floats &&
+           (width - x) * channels >= kNeighbourLanes;
   };
   int64_t begin = 0;
   while (begin < width && !suits(begin)) ++begin;
@@ -71,7 +71,7 @@ Interval neighbour_pixels(const Resampling& table, int64_t channels, int64_t inp
 }
 
 /// Each input row is resampled along its width once, into a ring of rows in scratch memory, from
-/// which the output rows are mixed.
+/// which the output rows are mixed. Narrow pixels that shrink need no ring, and take one pass.
 class Resampler {
  public:
   explicit Resampler(ImageResampling images)
@@ -93,6 +93,14 @@ class Resampler {
       elements_ = element_tables(images_.horizontal, channels_, input_floats, kernels_.lanes);
       neighbours_ = neighbour_pixels(images_.horizontal, channels_, input_floats);
     }
+    // Three channels make tables for elements that crowd the rows out of L1.
+    if (channels_ == 3 && !neighbours_.empty()) elements_.reset();
+    const bool readable = !images_.read_row || (input.dtype == DType::u8 &&
+                                                input.strides[batch_axes_ + 1] == channels_ &&
+                                                (channels_ == 1 || input.strides.back() == 1));
+    at_once_ = readable && !elements_ && !neighbours_.empty() && vertical.taps == 2 &&
+               height_ < input.shape[batch_axes_] && output_stride_ == channels_;
+    if (at_once_) return;
     // Rows that are only picked need no ring, unless they repeat and cost more than a copy.
     const bool picks =
         vertical.taps == 1 && std::ranges::all_of(vertical.weights, [](float w) { return w == 1; });
@@ -166,40 +174,65 @@ class Resampler {
     return std::span(table.indices).subspan(y * table.taps, table.taps);
   }
 
-  MixPixelsCall call_for(const float* row, Interval pixels, float* out, int64_t out_stride) const {
-    const Resampling& table = images_.horizontal;
-    const int64_t entry = pixels.begin * table.taps;
-    return {pixels.size(),
-            channels_,
-            table.taps,
-            table.indices.data() + entry,
-            table.weights.data() + entry,
-            row,
-            input_stride_,
-            out,
-            out_stride};
+  /// Gives `mix_neighbours` the pixels that it can do, and the others to `mix_rest(part, out)`.
+  template <class MixRest>
+  void mix_dense(MixNeighboursCall call, Interval pixels, float* out,
+                 const MixRest& mix_rest) const {
+    const int64_t begin = std::clamp(neighbours_.begin, pixels.begin, pixels.end);
+    const int64_t end = std::clamp(neighbours_.end, begin, pixels.end);
+    if (pixels.begin < begin) mix_rest({pixels.begin, begin}, out);
+    call.pixels = end - begin;
+    call.channels = channels_;
+    call.indices = images_.horizontal.indices.data() + 2 * begin;
+    call.weights = images_.horizontal.weights.data() + 2 * begin;
+    call.out = out + (begin - pixels.begin) * channels_;
+    kernels_.mix_neighbours(call);
+    if (end < pixels.end) mix_rest({end, pixels.end}, out + (end - pixels.begin) * channels_);
   }
 
   void mix_pixels(const float* row, Interval pixels, float* out, int64_t out_stride) const {
-    if (!pixels.empty()) kernels_.mix_pixels(call_for(row, pixels, out, out_stride));
+    const Resampling& table = images_.horizontal;
+    const auto mix = [&](Interval part, float* to) {
+      const int64_t entry = part.begin * table.taps;
+      kernels_.mix_pixels({part.size(), channels_, table.taps, &table.indices[entry],
+                           &table.weights[entry], row, input_stride_, to, out_stride});
+    };
+    if (out_stride != channels_ || neighbours_.empty()) return mix(pixels, out);
+    mix_dense({.row = row}, pixels, out, mix);
+  }
+
+  void mix_at_once(const float* const* rows, int64_t y, Interval pixels, float* out) const {
+    const Resampling& table = images_.horizontal;
+    const float* row_weights = &images_.vertical.weights[2 * y];
+    const bool bytes = images_.input.dtype == DType::u8;
+    const auto tap = [&](int64_t entry, int64_t channel) {
+      const int64_t i = table.indices[entry] * channels_ + channel;
+      const auto value = [&](const float* row) -> float {
+        return bytes ? reinterpret_cast<const uint8_t*>(row)[i] : row[i];
+      };
+      return (value(rows[0]) * row_weights[0] + value(rows[1]) * row_weights[1]) *
+             table.weights[entry];
+    };
+    const auto mix_edge = [&](Interval part, float* to) {
+      for (int64_t x = part.begin; x < part.end; ++x) {
+        for (int64_t c = 0; c < channels_; ++c) *to++ = tap(2 * x, c) + tap(2 * x + 1, c);
+      }
+    };
+    mix_dense({.row = rows[0], .second_row = rows[1], .row_weights = row_weights, .bytes = bytes},
+              pixels, out, mix_edge);
   }
 
   void resample_row(const float* row, float* out) const {
-    if (!elements_) {
-      const auto [begin, end] = neighbours_;
-      mix_pixels(row, {0, begin}, out, channels_);
-      kernels_.mix_neighbours(call_for(row, neighbours_, out + begin * channels_, channels_));
-      return mix_pixels(row, {end, width_}, out + end * channels_, channels_);
-    }
+    if (!elements_) return mix_pixels(row, {0, width_}, out, channels_);
     const int taps = images_.horizontal.taps;
     kernels_.mix_elements({std::ssize(elements_->windows) / taps, taps, elements_->indices.data(),
                            elements_->weights.data(), elements_->windows.data(), row, out});
   }
 
-  /// Sets `ring.taps`. Without slots, that is the input row itself.
+  /// Sets `ring.taps`. Without slots, those are the input rows themselves.
   void gather_rows(const Rows& input, int64_t y, const Ring& ring) const {
     const auto read = [&](int64_t index) -> const float* {
-      if (!images_.read_row) return input.at(index);
+      if (!images_.read_row || at_once_) return input.at(index);
       images_.read_row(input.at(index), ring.read);
       return ring.read;
     };
@@ -235,7 +268,9 @@ class Resampler {
     const int64_t block = epilogue.empty() ? width_ : divide_up(kBlockFloats, channels_);
     for_each_block({0, width_}, block, [&](Interval pixels) {
       float* out = output + pixels.begin * stride;
-      if (slots_ == 0) {
+      if (at_once_) {
+        mix_at_once(taps, y, pixels, out);
+      } else if (slots_ == 0) {
         mix_pixels(taps[0], pixels, out, stride);
       } else {
         kernels_.mix_rows({pixels.begin, pixels.size(), channels_, vertical.taps, taps,
@@ -266,6 +301,8 @@ class Resampler {
   int64_t output_stride_;
   std::optional<ElementTables> elements_;
   Interval neighbours_;
+  /// True if both axes are mixed in one pass over the input.
+  bool at_once_ = false;
   int64_t slots_ = 0;
   bool stream_ =
       images_.output.bytes() >= kStreamingBytes && images_.epilogue.empty() && !images_.write_row;

@@ -20,7 +20,8 @@ struct ImageResampling {
   Epilogue epilogue;
   /// True if the epilogue's columns are the images' width, and there is one channel.
   bool planar = false;
-  /// With these, that side may have any type and strides. They rule out an epilogue.
+  /// With these, that side may have any type and strides. They rule out an epilogue. Reading must
+  /// keep the stored numbers as they are, since uint8 may also be read without it.
   RowCopy read_row;
   RowCopy write_row;
 };
