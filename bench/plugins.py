@@ -26,6 +26,14 @@ from bench.runtimes.mnn import CONVERTER, PRODUCT, open_converted
 
 DOMAIN = "com.example"
 ROUNDS = 60
+MNN_COORDINATES = (
+    "NotSet",
+    "AlignCorners",
+    "HalfPixels",
+    "PytorchHalfPixels",
+    "Asymmetric",
+    "TensorflowHalfPixels",
+)
 
 
 def side_by_side(clocks: Sequence[Callable[[], float]]) -> list[float]:
@@ -111,15 +119,20 @@ def run_in_mnn(x: np.ndarray, cases: list[dict[str, Any]]) -> list[np.ndarray]:
         )
         return index
 
+    def spelled(case: dict[str, Any]) -> dict[str, Any]:
+        flags = {name: bool(case.get(name)) for name in ("alignCorners", "halfPixelCenters")}
+        return case | flags | {"ctm": MNN_COORDINATES[case.get("ctm", 0)]}
+
     operators: list[dict[str, Any]] = []
     image = operator("Input", "Input", {"dims": x.shape, "dformat": "NC4HW4"}, [])
-    outputs = [str(operator("Interp", "Interp", case, [image])) for case in cases]
+    outputs = [str(operator("Interp", "Interp", spelled(case), [image])) for case in cases]
     network = {"oplists": operators, "tensorName": [each["name"] for each in operators]}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "model.json").write_text(json.dumps(network))
         command = [*CONVERTER, "-f", "JSON", "--modelFile", "model.json", "--MNNModel", PRODUCT]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        results = open_converted(Path(folder, PRODUCT), [str(image)], threads=1)({str(image): x})
+        run = open_converted(Path(folder, PRODUCT), [str(image)], threads=1)
+    results = run({str(image): x})  # Views of memory that `run` owns.
     return [results[name].copy() for name in outputs]
 
 
@@ -158,7 +171,7 @@ def main() -> None:
 
     print("| case | built in | plugin | ratio |\n| --- | --- | --- | --- |")
     hard_swish(given.library, given.model, given.threads)
-    images = ((256, 20), (128, 40), (64, 56), (16, 64), (3, 224))
+    images = ((256, 20), (128, 40), (64, 56), (32, 64), (16, 64), (3, 224))
     for last, linear, (channels, side) in itertools.product((True, False), (True, False), images):
         interp(given.library, given.threads, linear, channels, side, last)
     difference_from_mnn(given.library)

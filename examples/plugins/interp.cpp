@@ -5,25 +5,25 @@ struct Interp {
   static constexpr Layout kLayout = Layout::channels_last;
   enum : int64_t { kUnset, kAlignCorners, kHalfPixel, kPytorch, kAsymmetric, kTensorflow };
   int64_t type, ctm, height, width;
-  float height_scale, width_scale;
+  float height_scale, width_scale, corner, half, shift;
   explicit Interp(const Attributes& a) : type(a.integer("resizeType")), ctm(a.integer("ctm", 0)) {
     if (type != 1 && type != 2 && type != 4) decline("resizeType must be 1, 2 or 4");
     if (ctm < kUnset || ctm > kTensorflow) decline("ctm must be from 0 to 5");
     if (ctm == kUnset && type != 1 && a.flag("halfPixelCenters")) ctm = kHalfPixel;
-    if (ctm == kUnset && a.flag("alignCorners")) ctm = kAlignCorners;
+    corner = ctm == kAlignCorners || (ctm == kUnset && a.flag("alignCorners"));
+    half = ctm == kHalfPixel || ctm == kPytorch || ctm == kTensorflow ? 0.5F : 0;
+    shift = (type == 4 ? 0.499F : 0) - (ctm == kTensorflow ? 0 : half);
     height = a.integer("outputHeight", 0), height_scale = a.real("heightScale", 0);
     width = a.integer("outputWidth", 0), width_scale = a.real("widthScale", 0);
   }
   Shape<4> shape(Shape<4> x) const {
-    require((x[2] * x[3]).known() != 0, "the image is empty");
+    require((x[2] * x[3]).known() != 0 && max(x[2], x[3]).known() < 1 << 24, "a side is 0 or huge");
     if (height != 0 && width != 0) return {x[0], x[1], height, width};
     return {x[0], x[1], scaled(x[2], height_scale), scaled(x[3], width_scale)};
   }
   TENON_PORTABLE float source(int index, float from, float to) const {
-    const float half = ctm == kHalfPixel || (ctm == kPytorch && to > 1) ? 0.5F : 0;
-    const float step = ctm == kAlignCorners ? (from - 1) / std::max(to - 1, 1.0F) : from / to;
-    const float place = (index + (ctm == kTensorflow ? 0.5F : half)) * step - half;
-    return std::clamp(place + (type == 4 ? 0.499F : 0), 0.0F, from - 1);
+    const float step = (from - corner) / std::max(to - corner, 1.0F) * (to > (ctm == kPytorch));
+    return std::min(std::max((index + half) * step + shift, 0.0F), from - 1);
   }
   TENON_PORTABLE static float mix(float a, float b, float t) { return a * (1 - t) + b * t; }
   TENON_PORTABLE auto elements(Position<4> at, auto image) const {

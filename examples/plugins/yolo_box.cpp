@@ -48,11 +48,11 @@ class YoloBox {
     }
   }
 
-  YoloBox(const Node& /*node*/, Reader& state) {
+  YoloBox(const Node& node, Reader& state) {
     state.read(stride_);
     state.read(threshold_);
     state.read(anchor_pixels_);
-    require(!anchor_pixels_.empty() && anchor_pixels_.size() % 2 == 0, "its state is damaged");
+    require(std::ssize(anchor_pixels_) == node.constant(1)->size(), "its state is damaged");
   }
 
   void save(const Writer& state) const {

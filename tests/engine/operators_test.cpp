@@ -4,6 +4,8 @@
 
 #include "engine/model_text.h"
 #include "expr/evaluate.h"
+#include "graph/reference.h"
+#include "plugin/custom.h"
 #include "tenon/op.h"
 
 namespace tenon::test {
@@ -36,6 +38,31 @@ TEST(Operators, AreCheckedAgainstAReference) {
   EXPECT_EQ(check_operator(check).passed.size(), 4);
   check.reference = [](const std::vector<Tensor>& inputs) { return inputs; };
   EXPECT_TRUE(fails_with("but the reference gives", [&] { check_operator(check); }));
+}
+
+/// Gives an output of its input's type, and one that holds the scale of each channel.
+struct Scales {
+  static void validate(const op::Node& node, const op::Signature& signature) {
+    signature.set_input_layout(0, op::Layout::channels_last);
+    signature.add_output(node.input(0), op::Layout::channels_last);
+    signature.add_output({DType::f32, {node.input(0).shape[1]}});
+  }
+  void run(const op::Run& run) const {
+    const TenonQuantization* given = run.input(0).quantization();
+    op::require(given != nullptr && given->axis == 1, "the channels are not quantised");
+    std::copy_n(given->scales, given->count, run.output(1).values<float>().begin());
+  }
+};
+
+TEST(Operators, SeeQuantisationOnTheirOwnAxes) {
+  const Type type{DType::i8, {1, 2, 3}, Quantization{{0.5F, 2}, {0, 1}, 1}};
+  const Type stored{DType::i8, {1, 3, 2}, Quantization{{0.5F, 2}, {0, 1}, 2}};
+  const prim::Custom custom =
+      plugin::make_custom(op::native<Scales>("test", "Scales"), {}, {{type}});
+  EXPECT_EQ(custom.results[0], stored);
+  const std::vector<Tensor> outputs =
+      evaluate(custom, std::array{&stored}, std::array{Tensor(DType::i8, {1, 3, 2})});
+  EXPECT_EQ(elements(outputs[1]), (std::vector<float>{0.5F, 2}));
 }
 
 TEST(Operators, ScaledSizesReadAScaleAsAFraction) {

@@ -115,6 +115,15 @@ def test_a_new_project_builds_and_passes(tmp_path, capsys, level, compiler, cuda
     assert ("not tried on cuda" in report) == cuda
 
 
+def test_an_installed_package_uses_its_own_cmake_files(tmp_path, monkeypatch):
+    package = tmp_path / "site-packages" / "tenon"
+    monkeypatch.setattr(plugin, "__file__", str(package / "plugin.py"))
+    with pytest.raises(tenon.Error, match="missing from"):
+        plugin.cmake_dir()
+    shutil.copytree(ROOT / "cmake", package / "cmake")
+    assert plugin.cmake_dir() == package / "cmake"
+
+
 def test_branching_on_a_traced_value_does_not_compile():
     source = """#include <tenon/op/pointwise.h>
         TENON_POINTWISE("a", "B", [](auto x) { return x > 0 ? x : -x; });"""

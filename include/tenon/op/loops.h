@@ -49,26 +49,41 @@ TENON_PORTABLE Position<Body::kRank> position_of(const Body& body, int64_t unit)
   return at;
 }
 
+template <class Body>
+inline constexpr int kInnerAxis = kAxisAt<Body, Body::kRank - 1>;
+template <class Body>
+inline constexpr int kOuterAxis = kAxisAt<Body, (Body::kRank > 1 ? Body::kRank - 2 : 0)>;
+
 /// Plain loops over the two innermost axes, out of which a compiler can lift whatever the function
-/// computes from the other indices. `body` is a copy, which no store can alias.
+/// computes from the other indices.
+template <class Body>
+void cover_rows(const Body& body, Position<Body::kRank> at, int64_t rows, int64_t columns) {
+  const int64_t first = at[kInnerAxis<Body>];
+  for (int64_t row = 0; row < rows; ++row, ++at.indices[kOuterAxis<Body>]) {
+    const auto compute = body.start_row(at);
+    TENON_INDEPENDENT_ITERATIONS
+    for (int64_t column = 0; column < columns; ++column) compute(first + column);
+  }
+}
+
+/// `body` is a copy, which no store can alias.
 template <class Body>
 void cover(const Body body, int64_t begin, int64_t end) {  // NOLINT(performance-*)
-  constexpr int kInner = kAxisAt<Body, Body::kRank - 1>;
-  constexpr int kOuter = kAxisAt<Body, (Body::kRank > 1 ? Body::kRank - 2 : 0)>;
+  constexpr int kInner = kInnerAxis<Body>;
+  constexpr int kOuter = kOuterAxis<Body>;
   const int64_t width = body.extent[kInner];
   while (begin < end) {
     const Position<Body::kRank> start = position_of(body, begin);
-    const int64_t first = start[kInner];
-    const int64_t count = std::min(width - first, end - begin);
+    const int64_t count = std::min(width - start[kInner], end - begin);
     const int64_t rows = count < width || Body::kRank == 1
                              ? 1
                              : std::min(body.extent[kOuter] - start[kOuter], (end - begin) / width);
-    for (int64_t row = 0; row < rows; ++row) {
-      Position<Body::kRank> at = start;
-      at.indices[kOuter] += row;
-      const auto compute = body.start_row(at);
-      TENON_INDEPENDENT_ITERATIONS
-      for (int64_t column = first; column < first + count; ++column) compute(column);
+    // Starting a loop of unknown length costs as much as a short row, such as a pixel of a colour
+    // image or of the narrowest usual feature map.
+    switch (count) {
+      case 3: cover_rows(body, start, rows, 3); break;
+      case 16: cover_rows(body, start, rows, 16); break;
+      default: cover_rows(body, start, rows, count);
     }
     begin += rows * count;
   }
@@ -119,7 +134,7 @@ __global__ void cover_with_threads(const Body body, int64_t begin, int64_t end) 
   for (int64_t unit = begin + int64_t{blockIdx.x} * blockDim.x + threadIdx.x; unit < end;
        unit += step) {
     const Position<Body::kRank> at = position_of(body, unit);
-    body.start_row(at)(at[kAxisAt<Body, Body::kRank - 1>]);
+    body.start_row(at)(at[kInnerAxis<Body>]);
   }
 }
 

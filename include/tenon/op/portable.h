@@ -27,6 +27,11 @@ Ranks<Result, Inputs...> ranks_of(Result (Kernel::*rule)(Inputs...) const);
 template <class Result, class... Inputs>
 Ranks<Result, Inputs...> ranks_of(Result (*rule)(Inputs...));
 
+template <class... Rest>
+constexpr int first_of(int first, Rest... /*rest*/) {
+  return first;
+}
+
 template <class Kernel>
 constexpr Layout layout_of() {
   if constexpr (requires { Kernel::kLayout; }) return Kernel::kLayout;
@@ -59,7 +64,7 @@ struct Body<
     std::pair<std::integer_sequence<int, InputRank...>, std::integer_sequence<int, OutputRank...>>,
     std::index_sequence<Input...>, std::index_sequence<Output...>> {
   static constexpr Layout kLayout = layout_of<Kernel>();
-  static constexpr int kRank = std::array{OutputRank...}[0];
+  static constexpr int kRank = first_of(OutputRank...);
   static_assert(kRank > 0, "the first output of a portable kernel needs at least one axis");
 
   template <class Element, int Rank>
@@ -119,7 +124,7 @@ struct Body<
   }
 
   TENON_PORTABLE void store(const Position<kRank>& at, float value) const {
-    store(at, std::array{value});
+    store(at, std::array<float, 1>{value});
   }
   TENON_PORTABLE void store(const Position<kRank>& at,
                             const std::array<float, sizeof...(Output)>& values) const {
