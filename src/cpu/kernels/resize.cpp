@@ -81,9 +81,18 @@ void mix_pixels(const MixPixelsCall& call) {
 
 using Quad = hn::FixedTag<float, kNeighbourLanes>;
 
-template <class Tag, class T>
-HWY_INLINE hn::Vec<Tag> load_as_floats(Tag tag, const T* from) {
-  const auto stored = hn::LoadU(hn::Rebind<T, Tag>(), from);
+/// With two offsets, half of the lanes come from each.
+template <class Tag, class T, class... Offset>
+HWY_INLINE hn::Vec<Tag> load_as_floats(Tag tag, const T* row, int64_t low, Offset... high) {
+  const hn::Rebind<T, Tag> whole;
+  const auto stored = [&]() TENON_INLINE_LAMBDA {
+    if constexpr (sizeof...(high) == 0) {
+      return hn::LoadU(whole, row + low);
+    } else {
+      const hn::Half<hn::Rebind<T, Tag>> half;
+      return hn::Combine(whole, hn::LoadU(half, row + high)..., hn::LoadU(half, row + low));
+    }
+  }();
   if constexpr (hwy::IsFloat<T>()) {
     return stored;
   } else {
@@ -91,57 +100,65 @@ HWY_INLINE hn::Vec<Tag> load_as_floats(Tag tag, const T* from) {
   }
 }
 
-template <class T, bool kTwoRows>
-void mix_neighbours_of(const MixNeighboursCall call) {
+/// Each step is done for all `kPixels` before the next, since one pixel alone is a long chain of
+/// latencies.
+template <class T, bool kTwoRows, int64_t kChannels, int64_t kPixels>
+HWY_INLINE void mix_group(const MixNeighboursCall& call, const hn::Vec<Quad> (&row_weights)[2],
+                          int64_t first) {
+  // With one channel a vector holds both neighbours of two pixels, and else one neighbour of one.
+  constexpr bool kPairs = kChannels == 1 && kPixels == kNeighbourLanes;
+  constexpr int64_t kVectors = kPairs ? 2 : 2 * kPixels;
   const Quad quad;
-  const auto upper = hn::Set(quad, kTwoRows ? call.row_weights[0] : 1);
-  const auto lower = hn::Set(quad, kTwoRows ? call.row_weights[1] : 0);
-  const auto mix_rows = [&](const auto& read) TENON_INLINE_LAMBDA {
-    const auto first = read(static_cast<const T*>(call.row));
-    if constexpr (!kTwoRows) return first;
-    return hn::MulAdd(read(static_cast<const T*>(call.second_row)), lower, hn::Mul(first, upper));
+  const int32_t* indices = call.indices + 2 * first;
+  const float* weights = call.weights + 2 * first;
+  float* out = call.out + first * kChannels;
+  const auto read = [&](const void* row, int64_t i) TENON_INLINE_LAMBDA {
+    const auto* elements = static_cast<const T*>(row);
+    if constexpr (kPairs) return load_as_floats(quad, elements, indices[4 * i], indices[4 * i + 2]);
+    return load_as_floats(quad, elements, (indices[i / 2 * 2] + i % 2) * kChannels);
   };
 
-  // The weighted neighbours of two pixels of one channel.
-  const auto products = [&](int64_t pixel) TENON_INLINE_LAMBDA {
-    const auto pairs = mix_rows([&](const T* row) TENON_INLINE_LAMBDA {
-      const hn::Half<Quad> pair;
-      return hn::Combine(quad, load_as_floats(pair, row + call.indices[2 * pixel + 2]),
-                         load_as_floats(pair, row + call.indices[2 * pixel]));
-    });
-    return hn::Mul(pairs, hn::LoadU(quad, call.weights + 2 * pixel));
-  };
-  int64_t pixel = 0;
-  for (; call.channels == 1 && pixel + 4 <= call.pixels; pixel += 4) {
-    const auto low = products(pixel);
-    const auto high = products(pixel + 2);
-    hn::StoreU(hn::Add(hn::ConcatEven(quad, high, low), hn::ConcatOdd(quad, high, low)), quad,
-               call.out + pixel);
+  hn::Vec<Quad> values[kVectors];
+  TENON_UNROLLED(i, kVectors) values[i] = read(call.row, i);
+  if constexpr (kTwoRows) {
+    TENON_UNROLLED(i, kVectors) values[i] = hn::Mul(values[i], row_weights[0]);
+    TENON_UNROLLED(i, kVectors)
+    values[i] = hn::MulAdd(read(call.second_row, i), row_weights[1], values[i]);
   }
-
-  const auto mix = [&](int64_t i, auto left_weight, auto right_weight) TENON_INLINE_LAMBDA {
-    const int64_t left = call.indices[2 * i] * call.channels;
-    const auto column = [&](int64_t offset) TENON_INLINE_LAMBDA {
-      return mix_rows([&](const T* row)
-                          TENON_INLINE_LAMBDA { return load_as_floats(quad, row + offset); });
-    };
-    hn::StoreU(
-        hn::MulAdd(column(left + call.channels), right_weight, hn::Mul(column(left), left_weight)),
-        quad, call.out + i * call.channels);
-  };
-  for (; pixel + 2 <= call.pixels; pixel += 2) {
-    const auto weights = hn::LoadU(quad, call.weights + 2 * pixel);
-    mix(pixel, hn::Broadcast<0>(weights), hn::Broadcast<1>(weights));
-    mix(pixel + 1, hn::Broadcast<2>(weights), hn::Broadcast<3>(weights));
-  }
-  if (pixel < call.pixels) {
-    mix(pixel, hn::Set(quad, call.weights[2 * pixel]), hn::Set(quad, call.weights[2 * pixel + 1]));
+  if constexpr (kPairs) {
+    TENON_UNROLLED(i, 2) values[i] = hn::Mul(values[i], hn::LoadU(quad, weights + 4 * i));
+    hn::StoreU(hn::Add(hn::ConcatEven(quad, values[1], values[0]),
+                       hn::ConcatOdd(quad, values[1], values[0])),
+               quad, out);
+  } else {
+    TENON_UNROLLED(i, kPixels)
+    values[2 * i] = hn::Mul(values[2 * i], hn::Set(quad, weights[2 * i]));
+    TENON_UNROLLED(i, kPixels) {
+      hn::StoreU(hn::MulAdd(values[2 * i + 1], hn::Set(quad, weights[2 * i + 1]), values[2 * i]),
+                 quad, out + i * kChannels);
+    }
   }
 }
 
+template <class T, bool kTwoRows, int64_t kChannels>
+void mix_neighbours_of(const MixNeighboursCall call) {
+  const hn::Vec<Quad> row_weights[] = {hn::Set(Quad(), kTwoRows ? call.row_weights[0] : 1),
+                                       hn::Set(Quad(), kTwoRows ? call.row_weights[1] : 0)};
+  int64_t pixel = 0;
+  for (; pixel + 4 <= call.pixels; pixel += 4)
+    mix_group<T, kTwoRows, kChannels, 4>(call, row_weights, pixel);
+  for (; pixel < call.pixels; ++pixel)
+    mix_group<T, kTwoRows, kChannels, 1>(call, row_weights, pixel);
+}
+
+template <int64_t kChannels = 1>
 void mix_neighbours(const MixNeighboursCall& call) {
-  if (call.second_row == nullptr) return mix_neighbours_of<float, false>(call);
-  call.bytes ? mix_neighbours_of<uint8_t, true>(call) : mix_neighbours_of<float, true>(call);
+  if constexpr (kChannels < kNeighbourLanes) {
+    if (call.channels > kChannels) return mix_neighbours<kChannels + 1>(call);
+  }
+  if (call.second_row == nullptr) return mix_neighbours_of<float, false, kChannels>(call);
+  if (call.bytes) return mix_neighbours_of<uint8_t, true, kChannels>(call);
+  mix_neighbours_of<float, true, kChannels>(call);
 }
 
 template <int kTaps>
@@ -197,7 +214,7 @@ void mix_elements(const MixElementsCall& call) {
 }
 
 const ResizeKernels* resize_table() {
-  static constexpr ResizeKernels kTable{kLanes,       mix_pixels, mix_neighbours,
+  static constexpr ResizeKernels kTable{kLanes,       mix_pixels, mix_neighbours<>,
                                         mix_elements, mix_rows,   hwy::FlushStream};
   return &kTable;
 }
