@@ -17,6 +17,8 @@ using Bytes = hn::ScalableTag<uint8_t>;
 using Halves = hn::ScalableTag<uint16_t>;
 using Integers = hn::RebindToSigned<Floats>;
 
+/// The oldest targets have no shuffles of bytes and no float16.
+constexpr bool kEmulates = (HWY_TARGET & (HWY_SSE2 | HWY_EMU128 | HWY_SCALAR)) != 0;
 constexpr int64_t kVectorBytes = hn::MaxLanes(Bytes());
 
 /// Calls `convert(from, to)` for each group of `kGroup` elements. The last group is padded in a
@@ -46,6 +48,17 @@ HWY_INLINE void put(V value, T* to, bool stream) {
 /// Adding this rounds a small number to an integer, and leaves that in the low bits.
 constexpr float kRounder = 0x1.8p23F;
 
+/// Where Highway emulates this for float16, it takes the exponent of infinity and NaN for a
+/// number's.
+template <class Stored>
+HWY_INLINE Vector promote(Stored stored) {
+  const Vector x = hn::PromoteTo(kFloats, stored);
+  if constexpr (kEmulates && hwy::IsSame<hn::TFromV<Stored>, hwy::float16_t>()) {
+    return hn::Or(x, hn::IfThenElseZero(hn::Ge(hn::Abs(x), splat(0x1p16F)), hn::Inf(kFloats)));
+  }
+  return x;
+}
+
 /// Calls `work` with a zero of the element type.
 template <class Work>
 HWY_INLINE void visit(DType dtype, const Work& work) {
@@ -69,7 +82,7 @@ void decode(Encoding encoding, const void* from, float* to, int64_t count) {
           const auto steps = hn::Sub(hn::PromoteTo(Integers(), stored), zero_point);
           store(hn::ConvertTo(kFloats, steps), values + i * kLanes);
         } else {
-          store(hn::PromoteTo(kFloats, stored), values + i * kLanes);
+          store(promote(stored), values + i * kLanes);
         }
       }
     };
@@ -139,8 +152,7 @@ void ramp(const Ramp ramp, DType dtype, const void* from, const Results out) {
       const hn::Half<Halves> bits;
       const hn::Rebind<hwy::float16_t, Floats> numbers;
       const auto half = [&](int64_t i) TENON_INLINE_LAMBDA {
-        const Vector x =
-            hn::PromoteTo(kFloats, hn::BitCast(numbers, hn::LoadU(bits, elements + i)));
+        const Vector x = promote(hn::BitCast(numbers, hn::LoadU(bits, elements + i)));
         return hn::BitCast(bits, hn::DemoteTo(numbers, apply(x)));
       };
       return hn::Combine(halves, half(kLanes), half(0));
@@ -243,10 +255,8 @@ void look_up_by(Table table, const void* indices, Results out) {
 }
 
 void look_up(Table table, const void* indices, Results out) {
-  // The oldest targets only emulate shuffles of bytes.
-  constexpr bool kShuffles = (HWY_TARGET & (HWY_SSE2 | HWY_EMU128 | HWY_SCALAR)) == 0;
   if (table.index_bytes == 2) return look_up_by<uint16_t>(table, indices, out);
-  if (kShuffles && table.entry_bytes == 1) return look_up_bytes(table.entries, indices, out);
+  if (!kEmulates && table.entry_bytes == 1) return look_up_bytes(table.entries, indices, out);
   look_up_by<uint8_t>(table, indices, out);
 }
 
