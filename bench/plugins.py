@@ -137,15 +137,15 @@ def run_in_mnn(x: np.ndarray, cases: list[dict[str, Any]]) -> list[np.ndarray]:
 
 
 def difference_from_mnn(library: Path) -> None:
-    sizes = [{"outputHeight": h, "outputWidth": w} for h, w in ((20, 31), (4, 5), (1, 7))]
-    scales = [{"heightScale": h, "widthScale": w} for h, w in ((2.0, 2.0), (0.7, 1.5))]
+    sizes: list[dict[str, Any]] = [
+        {"outputHeight": h, "outputWidth": w} for h, w in ((20, 31), (4, 5), (1, 7))
+    ]
+    sizes += [{"heightScale": h, "widthScale": w} for h, w in ((2.0, 2.0), (0.7, 1.5))]
     flags = [{"alignCorners": a, "halfPixelCenters": h} for a in (0, 1) for h in (0, 1)]
     modes = [{"ctm": ctm, "halfPixelCenters": 1} for ctm in range(1, 6)]
     cases: list[dict[str, Any]] = [
         {"resizeType": kind, **size, **coordinates}
-        for kind, size, coordinates in itertools.product(
-            (1, 2, 4), [*sizes, *scales], flags + modes
-        )
+        for kind, size, coordinates in itertools.product((1, 2, 4), sizes, flags + modes)
     ]
     x = np.random.default_rng(0).standard_normal((2, 5, 10, 14), np.float32)
     worst = 0.0

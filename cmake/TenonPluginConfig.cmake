@@ -21,7 +21,6 @@ endif()
 function(tenon_add_plugin name)
   add_library(${name} MODULE ${ARGN})
   target_include_directories(${name} PRIVATE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../include")
-  target_compile_features(${name} PRIVATE cxx_std_20)
   set_target_properties(${name} PROPERTIES
     CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
@@ -35,11 +34,13 @@ function(tenon_add_plugin name)
     list(FILTER sources INCLUDE REGEX "\\.(cc|cpp|cxx)$")
     set_source_files_properties(${sources} PROPERTIES LANGUAGE CUDA)
     list(TRANSFORM fast PREPEND -Xcompiler=)
+    # The standard is a flag, since CMake before 3.25.2 does not know that nvcc has it.
     target_compile_options(${name} PRIVATE
-      "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>"
+      "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr>"
       "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<NOT:$<CONFIG:Debug>>>:${fast}>")
     # With the static runtime, the plugin also loads on a machine that has no CUDA.
-    set_target_properties(${name} PROPERTIES
-      CUDA_STANDARD 20 CUDA_STANDARD_REQUIRED ON CUDA_RUNTIME_LIBRARY Static)
+    set_target_properties(${name} PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+  else()
+    target_compile_features(${name} PRIVATE cxx_std_20)
   endif()
 endfunction()

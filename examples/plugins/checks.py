@@ -11,7 +11,7 @@ Array: TypeAlias = NDArray[Any]
 
 
 def hard_swish(x: Array) -> Array:
-    return x * np.minimum(np.maximum(x + 3, 0), 6) / 6
+    return np.where(x < -3, 0, np.where(x > 3, x, x * (x + 3) / 6))
 
 
 def interp(x: Array, **given: Any) -> Array:

@@ -52,7 +52,7 @@ struct Native {
                           void** instance, TenonError* error) noexcept {
     return guard(error, [&] {
       const Node node(*given);
-      *instance = new Instance{make(node, state, bytes), node.device()};
+      *instance = new Instance{make(node, state, bytes), node.device()};  // NOLINT(*-at-new)
     });
   }
 
@@ -64,7 +64,8 @@ struct Native {
       if constexpr (std::is_void_v<Prepared>) {
         prepare(kernel, Tensors(*tensors), configuration);
       } else {
-        result->prepared = new Prepared(prepare(kernel, Tensors(*tensors), configuration));
+        result->prepared =
+            std::make_unique<Prepared>(prepare(kernel, Tensors(*tensors), configuration)).release();
       }
       result->units = configuration.units;
       result->workspace_bytes = configuration.workspace_bytes;

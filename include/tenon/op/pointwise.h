@@ -17,12 +17,20 @@ using Variadic = std::function<Traced(std::span<const Traced>, const Attributes&
 
 namespace detail {
 
-template <class Function, size_t... Index, class... Rest>
-constexpr bool takes(std::index_sequence<Index...> /*inputs*/,
-                     std::type_identity<Rest>... /*rest*/) {
+template <class Function, class... Rest, size_t... Index>
+constexpr bool is_callable(std::index_sequence<Index...> /*values*/) {
   return std::is_invocable_v<Function, decltype((void)Index, std::declval<const Traced&>())...,
                              Rest...>;
 }
+
+/// Whether the parameters are `Arity` traced values and then `Rest`.
+template <class Function, size_t Arity, class... Rest>
+concept Takes = is_callable<Function, Rest...>(std::make_index_sequence<Arity>{});
+
+/// One more value is tried first: an `auto` parameter would accept attributes, and then fail on
+/// them.
+template <class Function, size_t Arity>
+concept TakesAttributes = !Takes<Function, Arity + 1> && Takes<Function, Arity, const Attributes&>;
 
 template <class Function, size_t... Index, class... Rest>
 Traced spread(const Function& function, std::index_sequence<Index...> /*inputs*/,
@@ -42,14 +50,11 @@ Variadic to_variadic(Function function) {
   using Inputs = std::make_index_sequence<Arity>;
   if constexpr (Arity > 8) {
     return {};
-  } else if constexpr (takes<Function>(Inputs{})) {
+  } else if constexpr (Takes<Function, Arity>) {
     return [function](std::span<const Traced> x, const Attributes& /*given*/) {
       return spread(function, Inputs{}, x);
     };
-  } else if constexpr (takes<Function>(std::make_index_sequence<Arity + 1>{})) {
-    // Tried before attributes, which an `auto` parameter would accept and then fail on.
-    return to_variadic<Arity + 1>(function);
-  } else if constexpr (takes<Function>(Inputs{}, std::type_identity<const Attributes&>{})) {
+  } else if constexpr (TakesAttributes<Function, Arity>) {
     return [function](std::span<const Traced> x, const Attributes& given) {
       return spread(function, Inputs{}, x, given);
     };

@@ -27,6 +27,7 @@ std::vector<Tensor> run_guarded(const Launch& launch, const std::vector<Tensor>&
     return guarded.emplace_back(std::move(memory)).tensor();
   };
   std::vector<void*> sources;
+  sources.reserve(inputs.size());
   for (const Tensor& input : inputs) {
     sources.push_back(keep({fmt::format("input {}", sources.size()), input, way.fill}).data());
   }
