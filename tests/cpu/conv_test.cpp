@@ -96,13 +96,32 @@ TEST(Conv, Winograd) {
   for (const char* kernel : {"winograd2", "winograd4"}) EXPECT_TRUE(ran(kernels, kernel));
 }
 
+TEST(Conv, StridedWinograd) {
+  std::vector<std::string> kernels;
+  for (int seed = 0; seed < 12; ++seed) {
+    Layers layers(seed);
+    Random& random = layers.random;
+    const auto window = [&] {
+      return prim::Window{3, 2, 1, random.integer(0, 2), random.integer(0, 1)};
+    };
+    const ValueId x = layers.sliced_input(
+        {2, random.integer(21, 24), random.integer(29, 32), random.integer(60, 70)});
+    const ValueId y = layers.conv(x, random.integer(60, 70), {{window(), window()}});
+    std::ranges::copy(layers.check(layers.random_epilogue(y)), std::back_inserter(kernels));
+  }
+  EXPECT_TRUE(ran(kernels, "winograd4-strided"));
+}
+
 TEST(Conv, WinogradKeepsAnOutlierToItsOwnWindows) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
   for (int seed = 0; seed < 45; ++seed) {
     Layers layers(seed);
-    const Shape image{2, layers.random.pick<int64_t>({6, 11, 16}), 15, 19};
+    const bool strided = seed % 4 == 0;
+    const Shape image =
+        strided ? Shape{1, 31, 23, 61} : Shape{2, layers.random.pick<int64_t>({6, 11, 16}), 15, 19};
     const ValueId x = layers.input(image);
-    const ValueId y = layers.add(layers.conv(x, 21, 3), layers.input({2, image[1], 15, 21}));
+    const ValueId sums = layers.conv(x, image[3] + 2, 3, strided ? 2 : 1);
+    const ValueId y = layers.add(sums, layers.input(layers.shape(sums)));
     // The clamp hides the outlier's own windows, so that the others are compared at their size.
     const Graph graph =
         layers.finish(layers.builder.map({y}, [](auto in) { return clamp(in[0], -4, 4); }));

@@ -5,17 +5,33 @@
 
 namespace tenon::cpu {
 
-// Winograd's F(m, 3) computes a tile of m x m outputs of a 3 x 3 convolution from (m + 2) x (m + 2)
-// *positions*, each a matrix product over the channels. Strides count floats.
+/// A way to compute a square tile of a 3 x 3 convolution with fewer multiplies. The tile's inputs
+/// are transformed into as many *positions*, each of which is one matrix product over the channels.
+struct WinogradForm {
+  int tile = 0;
+  int stride = 1;
+
+  /// Along one axis: the inputs, and the transformed weights, the last of which may serve several
+  /// positions.
+  constexpr int size() const { return (tile - 1) * stride + 3; }
+  constexpr int filters() const { return tile + 2; }
+  constexpr int filter_of(int position) const {
+    return position < filters() ? position : filters() - 1;
+  }
+
+  bool operator==(const WinogradForm&) const = default;
+};
 
 /// A tile of 6 is a few percent faster on some layers, for six times the rounding error of 4.
-inline constexpr std::array kWinogradTiles{2, 4};
+inline constexpr std::array<WinogradForm, 3> kWinogradForms{{{2, 1}, {4, 1}, {4, 2}}};
+
+// Strides count floats.
 
 /// Transforms neighbouring tiles of one tile row.
 struct WinogradInput {
   int64_t tiles = 0;
-  /// The m + 2 input rows; null for padding.
-  std::array<const float*, kWinogradTiles.back() + 2> rows{};
+  /// The input rows; null for padding.
+  std::array<const float*, kWinogradForms.back().size()> rows{};
   /// The first tile's first column. Columns outside [0, width) are padding.
   int64_t column = 0;
   int64_t width = 0;
@@ -53,10 +69,10 @@ struct WinogradKernels {
   /// one is not finite, or is huge beside what some window of its tile holds.
   bool (*input)(const WinogradInput&) = nullptr;
   void (*output)(const WinogradOutput&) = nullptr;
-  /// From [9][size] to [position][size], where `size` is whole vectors.
+  /// From [9][size] to [filter][size], where `size` is whole vectors.
   void (*weights)(const float* taps, int64_t size, float* out) = nullptr;
 };
 
-const WinogradKernels& winograd_kernels(int tile);
+const WinogradKernels& winograd_kernels(WinogradForm form);
 
 }  // namespace tenon::cpu

@@ -140,8 +140,8 @@ class Line {
         add(std::move(stage));
     } else if (is_float && depth == 1 && layer.output.channels == conv.groups) {
       add(depthwise_stage(std::move(layer), filter, machine, packs));
-    } else if (const auto tile = winograd_tile(layer, filter, machine, batch_)) {
-      add(winograd_stage(std::move(layer), filter, *tile, batch_, machine, packs));
+    } else if (const auto form = winograd_form(layer, filter, machine, batch_)) {
+      add(winograd_stage(std::move(layer), filter, *form, batch_, machine, packs));
     } else {
       if (stages_.empty()) takes_planes_ = is_float && layer.input.channels <= kMostPlanes;
       add(direct_stage(std::move(layer), filter, machine, packs));

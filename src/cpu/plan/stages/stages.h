@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "cpu/kernels/winograd.h"
 #include "cpu/plan/epilogue.h"
 #include "cpu/plan/machine.h"
 #include "cpu/plan/pack_cache.h"
@@ -37,10 +38,10 @@ struct Filter {
 /// Any convolution, as a matrix product over its taps. Float, or uint8 by int8.
 StagePointer direct_stage(Layer layer, Filter filter, const Machine& machine, PackCache& packs);
 
-/// The output tile of the Winograd form that beats `direct_stage`, if there is one.
-std::optional<int> winograd_tile(const Layer& layer, const Filter& filter, const Machine& machine,
-                                 int64_t batch);
-StagePointer winograd_stage(Layer layer, const Filter& filter, int tile, int64_t batch,
+/// The Winograd form that beats `direct_stage`, if there is one.
+std::optional<WinogradForm> winograd_form(const Layer& layer, const Filter& filter,
+                                          const Machine& machine, int64_t batch);
+StagePointer winograd_stage(Layer layer, const Filter& filter, WinogradForm form, int64_t batch,
                             const Machine& machine, PackCache& packs);
 
 /// A float convolution with one input and one output channel in each group.

@@ -4,6 +4,7 @@
 
 #include "cpu/plan/stages/panels.h"
 #include "cpu/plan/stages/patches.h"
+#include "cpu/plan/stages/winograd_costs.h"
 
 namespace tenon::cpu {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 // Enough rows for the dot kernel to hide the arrival of each position's weights.
 constexpr int64_t kLeastTiles = 12;
 constexpr int64_t kMostTiles = 48;
+constexpr int64_t kChannelsAtOnce = 64;
 
 /// Rounded up to an odd number of cache lines, so that positions fall in different cache sets.
 int64_t spread(int64_t floats) {
@@ -18,44 +20,23 @@ int64_t spread(int64_t floats) {
   return (divide_up(floats, kLineFloats) | 1) * kLineFloats;
 }
 
-/// The work on one image.
-struct Costs {
-  Costs(const Layer& layer, int tile, int lanes) {
-    const auto tiles = static_cast<double>(divide_up(layer.output.height, tile) *
-                                           divide_up(layer.output.width, tile));
-    const double positions = (tile + 2) * (tile + 2);
-    const auto depth = static_cast<double>(layer.input.channels);
-    const auto in_vectors = static_cast<double>(divide_up(layer.input.channels, lanes));
-    const auto out_vectors = static_cast<double>(divide_up(layer.output.channels, lanes));
-    const double transform = 2 + tile / 4.0;
-    flops = 2 * tiles * positions * depth * static_cast<double>(layer.output.channels);
-    input_cycles = tiles * positions * in_vectors * transform;
-    cycles = input_cycles + tiles * positions * out_vectors * (dot_cycles(depth) + transform);
-    weight_bytes = positions * depth * out_vectors * lanes * sizeof(float);
-  }
-
-  double flops;
-  double input_cycles;
-  double cycles;
-  double weight_bytes;
-};
-
 class WinogradStage final : public Stage {
  public:
-  WinogradStage(Layer layer, const Filter& filter, int tile, int64_t batch, const Machine& machine,
-                PackCache& packs)
-      : tile_(tile),
-        positions_((tile_ + 2) * (tile_ + 2)),
-        tiles_across_(divide_up(layer.output.width, tile)),
+  WinogradStage(Layer layer, const Filter& filter, WinogradForm form, int64_t batch,
+                const Machine& machine, PackCache& packs)
+      : form_(form),
+        tile_(form.tile),
+        positions_(form.size() * form.size()),
+        tiles_across_(divide_up(layer.output.width, tile_)),
         pad_left_(layer.horizontal.pad),
         tile_stride_(round_up(layer.input.channels, machine.lanes)),
-        kernels_(winograd_kernels(tile)),
+        kernels_(winograd_kernels(form)),
         dot_(dot_kernels().floats),
         panels_(cut_into_panels(layer.output.channels, 1, dot_kernels())),
         bias_(pack_bias(filter, panels_)),
         patches_(layer, filter) {
-    const Costs costs(layer, tile, machine.lanes);
-    name = fmt::format("winograd{}", tile);
+    const WinogradCosts costs(layer, form, machine.lanes);
+    name = fmt::format("winograd{}{}", tile_, form.stride == 1 ? "" : "-strided");
     input = layer.input;
     output = layer.output;
     vertical = layer.vertical;
@@ -64,9 +45,9 @@ class WinogradStage final : public Stage {
     in_registers_ = epilogue_.extract(true);
     if (in_registers_.addend) overwritable = {*in_registers_.addend};
 
-    weights_ = packs.find(filter.weights, "winograd", {tile, machine.lanes}, [&] {
-      return pack_panels(DType::f32, panels_, positions_ * input.channels, machine.threads,
-                         [&](const Panel& panel, std::byte* to) {
+    weights_ = packs.find(filter.weights, "winograd", {form.tile, form.stride, machine.lanes}, [&] {
+      return pack_panels(DType::f32, panels_, form.filters() * form.filters() * input.channels,
+                         machine.threads, [&](const Panel& panel, std::byte* to) {
                            const Tensor taps(DType::f32, {9, input.channels * panel.width});
                            pack_weights(filter, panel, {3, 3, input.channels},
                                         static_cast<std::byte*>(taps.data()));
@@ -75,23 +56,26 @@ class WinogradStage final : public Stage {
                          });
     });
 
-    // The transformed tiles of a block stay in L2 while all panels pass.
-    const int64_t widest = std::ranges::max(panels_, {}, &Panel::width).width;
+    // The transformed tiles of a block stay in L2 while all panels pass. If the weights push them
+    // out, each time that they come back they meet several panels.
+    const bool weights_stay = costs.weight_bytes < static_cast<double>(machine.l2_bytes) / 2;
+    const int64_t panel_width = std::ranges::max(panels_, {}, &Panel::width).width;
+    panels_at_once_ = weights_stay ? 1 : divide_up(kChannelsAtOnce, panel_width);
+    const int64_t widest = std::min(panels_at_once_ * panel_width, total_width(panels_));
     const int64_t tile_bytes =
         positions_ * (tile_stride_ + widest) * static_cast<int64_t>(sizeof(float));
-    const bool weights_stay = costs.weight_bytes < static_cast<double>(machine.l2_bytes) / 2;
     // Weights that come from afar for each block are better spread over more tiles.
     const int64_t least = weights_stay ? kLeastTiles : 2 * kLeastTiles;
     block_tiles_ = std::clamp(round_down(machine.l2_bytes / (weights_stay ? 4 : 2) / tile_bytes, 6),
                               least, kMostTiles);
-    const int64_t image_tiles = divide_up(output.height, tile) * tiles_across_;
+    const int64_t image_tiles = divide_up(output.height, tile_) * tiles_across_;
     joined_images = std::min(batch, divide_up(least, image_tiles));
     const int64_t most_tiles = std::min(block_tiles_ * 3 / 2, joined_images * image_tiles);
     transformed_stride_ = spread(most_tiles * tile_stride_);
     products_stride_ = spread(most_tiles * widest);
 
-    row_grain = tile;
-    band_rows = tile * divide_up(kLeastTiles, tiles_across_);
+    row_grain = tile_;
+    band_rows = tile_ * divide_up(kLeastTiles, tiles_across_);
     channel_blocks = std::ssize(panels_);
     mixes_channels = true;
     scratch_bytes =
@@ -120,10 +104,17 @@ class WinogradStage final : public Stage {
       for_each_strip(region, block, [&](const Strip& strip) {
         accurate = accurate && transform_input(region, strip, in, transformed);
       });
-      for (int64_t panel = region.blocks.begin; accurate && panel < region.blocks.end; ++panel) {
-        multiply(panels_[panel], block.size(), transformed, products);
+      for (int64_t first = region.blocks.begin; accurate && first < region.blocks.end;
+           first += panels_at_once_) {
+        const auto panels =
+            std::span(panels_).subspan(first, std::min(panels_at_once_, region.blocks.end - first));
+        const Panel all{0,
+                        {panels.front().channels.begin, panels.back().channels.end},
+                        panels.back().start + panels.back().width - panels.front().start,
+                        panels.front().start};
+        multiply(panels, all.width, block.size(), transformed, products);
         for_each_strip(region, block, [&](const Strip& strip) {
-          transform_output(frame, region, strip, panels_[panel], products, out);
+          transform_output(frame, region, strip, all, products, out);
         });
       }
       if (accurate && epilogue_.empty()) continue;
@@ -173,7 +164,7 @@ class WinogradStage final : public Stage {
   bool transform_input(const Region& region, const Strip& strip, const Image& in,
                        float* transformed) const {
     WinogradInput call{.tiles = divide_up(strip.columns.size(), tile_),
-                       .column = strip.columns.begin - pad_left_,
+                       .column = strip.columns.begin * form_.stride - pad_left_,
                        .width = input.width,
                        .pixel_stride = in.pixel_stride,
                        .channels = input.channels,
@@ -182,7 +173,7 @@ class WinogradStage final : public Stage {
                        .tile_stride = tile_stride_};
     // Rows that only unwanted outputs need may not have been computed.
     const Interval needed = input_rows(region.rows);
-    for (int64_t i = 0; i < tile_ + 2; ++i) {
+    for (int64_t i = 0; i < form_.size(); ++i) {
       const int64_t y = vertical.input(strip.rows.begin, i);
       if (y < needed.begin || y >= needed.end) continue;
       call.rows[i] = in.row<const float>(y) + strip.image * in.image_stride;
@@ -190,23 +181,29 @@ class WinogradStage final : public Stage {
     return kernels_.input(call);
   }
 
-  void multiply(const Panel& panel, int64_t tiles, const float* transformed,
-                float* products) const {
-    const int64_t size = input.channels * panel.width;
-    const std::span<const float> weights =
-        weights_->values<const float>().subspan(panel.start * positions_ * input.channels);
-    DotCall call{.rows = tiles,
-                 .columns = panel.width,
-                 .depth = input.channels,
-                 .input_stride = tile_stride_,
-                 .out_stride = panel.width};
-    for (int64_t position = 0; position < positions_; ++position) {
-      const std::span<const float> rest = weights.subspan((position + 1) * size);
-      call.input = transformed + position * transformed_stride_;
-      call.weights = &weights[position * size];
-      call.prefetch = std::as_bytes(rest.first(std::min(size, std::ssize(rest))));
-      call.out = products + position * products_stride_;
-      dot_(call);
+  /// Each position's tiles pass several panels while they are in L1.
+  void multiply(std::span<const Panel> panels, int64_t width, int64_t tiles,
+                const float* transformed, float* products) const {
+    const int filters = form_.filters();
+    DotCall call{
+        .rows = tiles, .depth = input.channels, .input_stride = tile_stride_, .out_stride = width};
+    for (int row = 0; row < form_.size(); ++row) {
+      for (int column = 0; column < form_.size(); ++column) {
+        const int64_t filter = form_.filter_of(row) * filters + form_.filter_of(column);
+        call.input = transformed;
+        for (const Panel& panel : panels) {
+          const int64_t size = input.channels * panel.width;
+          const float* weights = static_cast<const float*>(weights_->data()) +
+                                 panel.start * filters * filters * input.channels + filter * size;
+          call.columns = panel.width;
+          call.weights = weights;
+          call.prefetch = std::as_bytes(std::span(weights + size, size));
+          call.out = products + panel.start - panels.front().start;
+          dot_(call);
+        }
+        transformed += transformed_stride_;
+        products += products_stride_;
+      }
     }
   }
 
@@ -231,8 +228,10 @@ class WinogradStage final : public Stage {
                      .high = in_registers_.high});
   }
 
+  WinogradForm form_;
   int64_t tile_;
   int64_t positions_;
+  int64_t panels_at_once_ = 1;
   int64_t tiles_across_;
   int64_t pad_left_;
   int64_t tile_stride_;
@@ -251,39 +250,9 @@ class WinogradStage final : public Stage {
 
 }  // namespace
 
-std::optional<int> winograd_tile(const Layer& layer, const Filter& filter, const Machine& machine,
-                                 int64_t batch) {
-  const auto fits = [](const Sliding& sliding) {
-    return sliding.size == 3 && sliding.stride == 1 && sliding.dilation == 1;
-  };
-  if (!fits(layer.vertical) || !fits(layer.horizontal) || filter.groups != 1 ||
-      filter.weights.dtype() != DType::f32 || layer.input.channels < 8) {
-    return std::nullopt;
-  }
-  // Weights come from memory once in each run, and only partly while the multipliers work.
-  constexpr double kCyclesPerWeightByte = 0.15;
-  const auto images = static_cast<double>(batch);
-  const auto depth = static_cast<double>(9 * layer.input.channels);
-  const auto vectors = static_cast<double>(divide_up(layer.output.channels, machine.lanes));
-  double least = images * static_cast<double>(layer.output.height * layer.output.width) * vectors *
-                     dot_cycles(depth) +
-                 depth * vectors * machine.lanes * sizeof(float) * kCyclesPerWeightByte;
-  std::optional<int> best;
-  for (const int tile : kWinogradTiles) {
-    const Costs costs(layer, tile, machine.lanes);
-    const double cycles = images * costs.cycles + costs.weight_bytes * kCyclesPerWeightByte;
-    // A larger tile has to be worth its memory and its rounding error.
-    if (cycles < 0.95 * least) {
-      least = cycles;
-      best = tile;
-    }
-  }
-  return best;
-}
-
-StagePointer winograd_stage(Layer layer, const Filter& filter, int tile, int64_t batch,
+StagePointer winograd_stage(Layer layer, const Filter& filter, WinogradForm form, int64_t batch,
                             const Machine& machine, PackCache& packs) {
-  return std::make_shared<WinogradStage>(std::move(layer), filter, tile, batch, machine, packs);
+  return std::make_shared<WinogradStage>(std::move(layer), filter, form, batch, machine, packs);
 }
 
 }  // namespace tenon::cpu

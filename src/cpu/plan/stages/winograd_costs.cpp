@@ -1,0 +1,55 @@
+#include "cpu/plan/stages/winograd_costs.h"
+
+#include "cpu/plan/stages/panels.h"
+
+namespace tenon::cpu {
+
+WinogradCosts::WinogradCosts(const Layer& layer, WinogradForm form, int lanes) {
+  const int tile = form.tile;
+  const auto tiles = static_cast<double>(divide_up(layer.output.height, tile) *
+                                         divide_up(layer.output.width, tile));
+  const double positions = form.size() * form.size();
+  const auto depth = static_cast<double>(layer.input.channels);
+  const auto in_vectors = static_cast<double>(divide_up(layer.input.channels, lanes));
+  const auto out_vectors = static_cast<double>(divide_up(layer.output.channels, lanes));
+  const double transform = 2 + tile / 4.0;
+  // Many short products on scattered data run slower than one long one.
+  const double product = 1.15 * dot_cycles(depth);
+  flops = 2 * tiles * positions * depth * static_cast<double>(layer.output.channels);
+  input_cycles = tiles * positions * in_vectors * transform;
+  cycles = input_cycles + tiles * positions * out_vectors * (product + transform);
+  weight_bytes = form.filters() * form.filters() * depth * out_vectors * lanes * sizeof(float);
+}
+
+std::optional<WinogradForm> winograd_form(const Layer& layer, const Filter& filter,
+                                          const Machine& machine, int64_t batch) {
+  const auto fits = [&](const Sliding& sliding) {
+    return sliding.size == 3 && sliding.stride == layer.vertical.stride && sliding.dilation == 1;
+  };
+  if (!fits(layer.vertical) || !fits(layer.horizontal) || filter.groups != 1 ||
+      filter.weights.dtype() != DType::f32 || layer.input.channels < 8) {
+    return std::nullopt;
+  }
+  // Weights come from memory once in each run, and only partly while the multipliers work.
+  constexpr double kCyclesPerWeightByte = 0.15;
+  const auto images = static_cast<double>(batch);
+  const auto depth = static_cast<double>(9 * layer.input.channels);
+  const auto vectors = static_cast<double>(divide_up(layer.output.channels, machine.lanes));
+  double least = images * static_cast<double>(layer.output.height * layer.output.width) * vectors *
+                     dot_cycles(depth) +
+                 depth * vectors * machine.lanes * sizeof(float) * kCyclesPerWeightByte;
+  std::optional<WinogradForm> best;
+  for (const WinogradForm form : kWinogradForms) {
+    if (form.stride != layer.vertical.stride) continue;
+    const WinogradCosts costs(layer, form, machine.lanes);
+    const double cycles = images * costs.cycles + costs.weight_bytes * kCyclesPerWeightByte;
+    // A larger tile has to be worth its memory and its rounding error.
+    if (cycles < 0.95 * least) {
+      least = cycles;
+      best = form;
+    }
+  }
+  return best;
+}
+
+}  // namespace tenon::cpu
