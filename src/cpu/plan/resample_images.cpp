@@ -83,9 +83,9 @@ class Resampler {
         row_floats_(padded(width_ * channels_)),
         read_floats_(images_.read_row ? padded(images_.input.shape[batch_axes_ + 1] * channels_)
                                       : 0),
-        written_floats_(images_.write_row ? row_floats_ : 0),
+        written_floats_(images_.write_row || !images_.epilogue.empty() ? row_floats_ : 0),
         input_stride_(images_.read_row ? channels_ : images_.input.strides[batch_axes_ + 1]),
-        output_stride_(images_.write_row ? channels_ : images_.output.strides[batch_axes_ + 1]) {
+        output_stride_(written_floats_ > 0 ? channels_ : images_.output.strides[batch_axes_ + 1]) {
     const View& input = images_.input;
     const Resampling& vertical = images_.vertical;
     if (channels_ < kernels_.lanes && input_stride_ == channels_) {
@@ -135,7 +135,7 @@ class Resampler {
       const int64_t end = std::min(height_, rows.end - image * height_);
       for (int64_t y = std::max<int64_t>(0, rows.begin - image * height_); y < end; ++y) {
         gather_rows(input, y, ring);
-        write_row(ring.taps, image, y, images_.write_row ? written : output.at(y), frame);
+        write_row(ring.taps, image, y, written, images_.write_row ? written : output.at(y), frame);
         if (images_.write_row) images_.write_row(written, output.at(y));
       }
     }
@@ -259,7 +259,8 @@ class Resampler {
     }
   }
 
-  void write_row(const float* const* taps, int64_t image, int64_t y, float* output,
+  /// An epilogue takes its block from `spare`, since `output` may be one of its operands.
+  void write_row(const float* const* taps, int64_t image, int64_t y, float* spare, float* output,
                  const Frame& frame) const {
     const Resampling& vertical = images_.vertical;
     const Epilogue& epilogue = images_.epilogue;
@@ -267,7 +268,7 @@ class Resampler {
     const int64_t row = image * height_ + y;
     const int64_t block = epilogue.empty() ? width_ : divide_up(kBlockFloats, channels_);
     for_each_block({0, width_}, block, [&](Interval pixels) {
-      float* out = output + pixels.begin * stride;
+      float* out = epilogue.empty() ? output + pixels.begin * stride : spare;
       if (at_once_) {
         mix_at_once(taps, y, pixels, out);
       } else if (slots_ == 0) {
@@ -279,10 +280,13 @@ class Resampler {
       extrapolate(y, pixels, out);
       if (epilogue.empty()) return;
       if (images_.planar) {
-        epilogue.apply(frame, {row, row + 1}, pixels, out, width_);
+        epilogue.apply(frame, {row, row + 1}, pixels, {out, width_, 1}, output + pixels.begin,
+                       width_);
       } else {
+        const int64_t final_stride = images_.output.strides[batch_axes_ + 1];
         epilogue.apply(frame, {row * width_ + pixels.begin, row * width_ + pixels.end},
-                       {0, channels_}, out, stride);
+                       {0, channels_}, {out, stride, 1}, output + pixels.begin * final_stride,
+                       final_stride);
       }
     });
   }
@@ -319,6 +323,7 @@ Step resampling_step(const Machine& machine, ImageResampling images) {
   Step step{.kernel = "resize", .reads = {images.input}, .writes = {images.output}};
   const std::vector<View>& others = images.epilogue.reads();
   step.reads.insert(step.reads.end(), others.begin(), others.end());
+  step.overwritable = others;
   RowResampler resampler = row_resampler(std::move(images));
   step.tasks = machine.tasks_for(resampler.rows, resampler.cycles);
   step.scratch_bytes = resampler.scratch_bytes;
