@@ -103,13 +103,21 @@ def cast(x: Value, dtype: DTypeLike) -> Traced:
     return Traced(_unwrap(x).cast(name))
 
 
+def _rounded_up(rest: Traced, divisor: Value) -> Traced:
+    """Whether the truncating division that left `rest` gave more than the floor."""
+    return (rest != 0) & ((rest < 0) ^ _apply(_Operation.less, divisor, 0))
+
+
 def _floored_remainder(a: Value, b: Value) -> Traced:
     rest = fmod(a, b)
-    return where((rest != 0) & ((rest < 0) ^ _apply(_Operation.less, b, 0)), rest + b, rest)
+    return where(_rounded_up(rest, b), rest + b, rest)
 
 
 def _floored_quotient(a: Value, b: Value) -> Traced:
-    return round((a - _floored_remainder(a, b)) / b)
+    # This remainder moves `a` towards 0. The floored one could move it out of its type's range.
+    rest = fmod(a, b)
+    truncated = round((a - rest) / b)
+    return where(_rounded_up(rest, b), truncated - 1, truncated)
 
 
 class Traced:

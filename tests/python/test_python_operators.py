@@ -117,6 +117,18 @@ def test_integers_and_casts():
     np.testing.assert_array_equal(run("my.Truncate(x)"), np.trunc(X))
 
 
+@pytest.mark.parametrize("divisor", [3, -3, 127, -128])
+def test_floored_division_holds_at_the_ends_of_a_type(divisor):
+    tenon.pointwise("my", "Op")(lambda x: x // divisor)
+    x = np.arange(-128, 128, dtype=np.int8)
+    np.testing.assert_array_equal(run(x=x, element="int8"), x // divisor)
+
+
+def test_floored_division_by_infinity():
+    tenon.pointwise("my", "Op")(lambda x: x // tm.inf)
+    np.testing.assert_array_equal(run(), np.where(X < 0, -1, 0))
+
+
 @pytest.mark.parametrize(
     ("function", "words"),
     [
