@@ -1,5 +1,7 @@
 #include "cpu/kernels/elements.h"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -19,6 +21,7 @@ using Integers = hn::RebindToSigned<Floats>;
 
 /// The oldest targets have no shuffles of bytes and no float16.
 constexpr bool kEmulates = (HWY_TARGET & (HWY_SSE2 | HWY_EMU128 | HWY_SCALAR)) != 0;
+constexpr int64_t kBytesAhead = 1024;
 constexpr int64_t kVectorBytes = hn::MaxLanes(Bytes());
 
 /// Calls `convert(from, to)` for each group of `kGroup` elements. The last group is padded in a
@@ -26,7 +29,11 @@ constexpr int64_t kVectorBytes = hn::MaxLanes(Bytes());
 template <int64_t kGroup, class From, class To, class Convert>
 HWY_INLINE void in_groups(const From* from, To* to, int64_t count, const Convert& convert) {
   const int64_t whole = count / kGroup * kGroup;
-  for (int64_t i = 0; i < whole; i += kGroup) convert(from + i, to + i);
+  for (int64_t i = 0; i < whole; i += kGroup) {
+    // With so much work per line, the processor alone has too few of them on their way from memory.
+    hwy::Prefetch(reinterpret_cast<const char*>(from + i) + kBytesAhead);
+    convert(from + i, to + i);
+  }
   if (whole == count) return;
   From padded[kGroup] = {};
   To results[kGroup];
