@@ -29,6 +29,9 @@ target_link_libraries(runtime_test PRIVATE Tenon::runtime)
 file(GLOB saved_engines CONFIGURE_DEPENDS runtime/*.tenon)
 add_test(NAME runtime COMMAND runtime_test any ${saved_engines})
 
+add_library(choose_extended MODULE EXCLUDE_FROM_ALL arm/choose_extended.cpp)
+target_link_libraries(choose_extended PRIVATE tenon_settings)
+
 if(NOT TENON_IMPORTER)
   return()
 endif()

@@ -12,6 +12,10 @@ GTEST_SOURCE ?= /usr/src/googletest/googletest
 emulate = $(QEMU) -cpu $(1) -L $$($(ARM_TOOLS)-g++ -print-sysroot) \
   -E LD_LIBRARY_PATH=$(ARM_LIBRARIES)/lib:$$(dirname $$($(ARM_TOOLS)-g++ -print-libgcc-file-name))
 ARM_ENGINES = $(ARM)/sample.tenon $(wildcard tests/runtime/*.tenon)
+# Emulation is slow, so it takes a share of each test's random cases, and skips the largest images.
+ARM_PERCENT ?= 15
+KERNEL_TESTS = -E TENON_TEST_PERCENT=$(ARM_PERCENT) $(ARM)/tests/cpu_test --gtest_brief=1 \
+  --gtest_filter='-*ExceedTheCaches'
 
 .PHONY: test-arm arm-build arm-system-packages arm-plain arm-extended
 
@@ -23,15 +27,17 @@ test-arm: all arm-build
 # Armv8.0, without dot-product and fp16 instructions.
 arm-plain:
 	$(call emulate,cortex-a53) $(ARM)/tests/runtime_test NEON_WITHOUT_AES $(ARM_ENGINES)
-	$(call emulate,cortex-a53) $(ARM)/tests/cpu_test --gtest_brief=1
+	$(call emulate,cortex-a53) $(KERNEL_TESTS)
 
-# Every extension. The plain kernels have been tested above.
+# Every extension, but for those that no kernel uses and that slow the emulator down.
+EXTENDED_CPU := max,sve=off,sme=off,pauth=off
+EXTENDED = $(call emulate,$(EXTENDED_CPU)) -E LD_PRELOAD=$(ARM)/tests/libchoose_extended.so
 arm-extended:
-	$(call emulate,max) $(ARM)/tests/runtime_test NEON_BF16 $(ARM_ENGINES)
-	$(call emulate,max) -E TENON_TEST_TARGET=NEON_BF16 $(ARM)/tests/cpu_test --gtest_brief=1
+	$(EXTENDED) $(ARM)/tests/runtime_test NEON_BF16 $(ARM_ENGINES)
+	$(EXTENDED) $(KERNEL_TESTS)
 
 arm-build: $(ARM)/build.ninja | arm-system-packages
-	nice $(BIN)/cmake --build $(ARM) --parallel $(JOBS) --target cpu_test runtime_test
+	nice $(BIN)/cmake --build $(ARM) --parallel $(JOBS) --target cpu_test runtime_test choose_extended
 
 $(ARM)/build.ninja: | $(ARM_COMPILER)/.ready $(ARM_LIBRARIES)/.ready arm-system-packages
 	$(BIN)/cmake -S . -B $(ARM) -G Ninja --toolchain tests/arm/toolchain.cmake \

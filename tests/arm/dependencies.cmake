@@ -8,9 +8,13 @@ set_target_properties(hwy::hwy PROPERTIES
   INTERFACE_INCLUDE_DIRECTORIES "${ARM_LIBRARIES}/include;${HOST_PREFIX}/include"
   INTERFACE_COMPILE_DEFINITIONS HWY_SHARED_DEFINE)
 
+# A cross linker does not follow the search path that is recorded in the runtime library.
+add_link_options(LINKER:-rpath-link,${ARM_LIBRARIES}/lib)
+
 add_library(arm_gtest STATIC ${GTEST_SOURCE}/src/gtest-all.cc ${GTEST_SOURCE}/src/gtest_main.cc)
 add_library(GTest::gtest_main ALIAS arm_gtest)
-target_include_directories(arm_gtest SYSTEM PUBLIC ${GTEST_SOURCE}/include PRIVATE ${GTEST_SOURCE})
+# Not SYSTEM, so that these come before the headers of the main environment's GoogleTest.
+target_include_directories(arm_gtest PUBLIC ${GTEST_SOURCE}/include PRIVATE ${GTEST_SOURCE})
 target_compile_options(arm_gtest PRIVATE -O0)
 
 # Most files take longer to read these headers than to compile.

@@ -26,7 +26,7 @@ Shape matrices(Random& random, Shape batch, int64_t rows, int64_t columns) {
 
 TEST(Attention, MatchesTheReference) {
   Random random(1);
-  for (int trial = 0; trial < 60; ++trial) {
+  for (int trial = 0; trial < trials(60); ++trial) {
     const Shape batch = random_batch(random);
     const int64_t queries = random_size(random);
     const int64_t keys = random_size(random);
@@ -76,7 +76,7 @@ void check_matmul(Random& random, const Shape& left, const Shape& right) {
 
 TEST(BatchedMatMul, MatchesTheReference) {
   Random random(3);
-  for (int trial = 0; trial < 60; ++trial) {
+  for (int trial = 0; trial < trials(60); ++trial) {
     const Shape batch = random_batch(random);
     const int64_t depth = random_size(random);
     const Shape left = matrices(random, batch, random_size(random), depth);

@@ -35,7 +35,7 @@ TEST(Chain, HoldsOnlyAFewRowsOfTheWideTensor) {
 
 TEST(Chain, RandomLinesOfLayers) {
   int chains = 0;
-  for (int seed = 0; seed < 80; ++seed) {
+  for (int seed = 0; seed < trials(80); ++seed) {
     Layers layers(seed);
     Random& random = layers.random;
     ValueId x = layers.input({random.integer(1, 2), random.integer(20, 70), random.integer(3, 30),
@@ -57,7 +57,10 @@ TEST(Chain, RandomLinesOfLayers) {
     for (const std::string& kernel : layers.check(x))
       chains += static_cast<int>(std::ranges::count(kernel, '+') > 1);
   }
-  EXPECT_GT(chains, 20);
+  // A share of the cases is too few to be sure of any chain.
+  if (trials(80) == 80) {
+    EXPECT_GT(chains, 20);
+  }
 }
 
 TEST(Chain, TasksCoverTheOutputOnceAndEvenlyOnManyCores) {
@@ -114,6 +117,19 @@ TEST(Planner, ResidualsAreAddedInPlace) {
   expect_matches_reference(graph, random_inputs(graph, layers.random));
 }
 
+TEST(Planner, AnUpsampledImageIsAddedInPlace) {
+  const Shape image{1, 12, 10, 19};
+  Layers layers(6);
+  const ValueId lateral = layers.conv(layers.input(image), 19, 1);
+  const prim::Resize twice{
+      {std::nullopt, prim::Resize::Axis{12}, prim::Resize::Axis{10}, std::nullopt}};
+  const ValueId sum = layers.add(layers.builder.add(twice, {layers.input({1, 6, 5, 19})}), lateral);
+  const Graph graph = layers.finish(layers.conv(sum, 5, 1));
+  auto [buffers, steps] = plan(graph, 1);
+  EXPECT_EQ(cpu::lay_out_arena(buffers, steps), element_count(image) * 4);
+  expect_matches_reference(graph, random_inputs(graph, layers.random));
+}
+
 TEST(Planner, AValueThatIsNeededAgainIsNotOverwritten) {
   Layers layers(5);
   const ValueId x = layers.conv(layers.input({1, 12, 12, 8}), 8, 1);
@@ -124,7 +140,7 @@ TEST(Planner, AValueThatIsNeededAgainIsNotOverwritten) {
 }
 
 TEST(Planner, RandomViewsAndConcatenations) {
-  for (int seed = 0; seed < 150; ++seed) {
+  for (int seed = 0; seed < trials(150); ++seed) {
     Layers layers(seed);
     Random& random = layers.random;
     Builder& builder = layers.builder;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "cpu/kernels/dot.h"
 #include "cpu/layers.h"
 
 namespace tenon::test {
@@ -26,7 +27,7 @@ bool any_contains(const std::vector<std::string>& kernels, std::string_view part
 }
 
 TEST(Conv, DenseAndGrouped) {
-  for (int seed = 0; seed < 120; ++seed) {
+  for (int seed = 0; seed < trials(120); ++seed) {
     Layers layers(seed);
     const auto groups = layers.random.pick<int64_t>({1, 1, 2, 3});
     const Shape image = random_image(layers.random, groups * layers.random.integer(1, 7));
@@ -54,7 +55,7 @@ TEST(Conv, ABatchOfSmallImagesIsOneProduct) {
 }
 
 TEST(Conv, ReadsPlanarImagesWithoutACopy) {
-  for (int seed = 0; seed < 30; ++seed) {
+  for (int seed = 0; seed < trials(30); ++seed) {
     Layers layers(seed);
     const Shape image{2, layers.random.integer(2, 14), layers.random.integer(2, 22),
                       layers.random.integer(2, 4)};
@@ -67,7 +68,7 @@ TEST(Conv, ReadsPlanarImagesWithoutACopy) {
 }
 
 TEST(Conv, Depthwise) {
-  for (int seed = 0; seed < 120; ++seed) {
+  for (int seed = 0; seed < trials(120); ++seed) {
     Layers layers(seed);
     const int64_t channels = layers.random.integer(1, 150);
     const Shape image = random_image(layers.random, channels);
@@ -96,7 +97,13 @@ TEST(Conv, Winograd) {
   for (const char* kernel : {"winograd2", "winograd4"}) EXPECT_TRUE(ran(kernels, kernel));
 }
 
+/// With four lanes, the cost model prefers direct convolution for the strided layers below.
+bool has_wide_vectors() {
+  return cpu::dot_kernels().lanes >= 8;
+}
+
 TEST(Conv, StridedWinograd) {
+  if (!has_wide_vectors()) GTEST_SKIP() << "the planner would not choose it on this CPU";
   std::vector<std::string> kernels;
   for (int seed = 0; seed < 12; ++seed) {
     Layers layers(seed);
@@ -114,9 +121,9 @@ TEST(Conv, StridedWinograd) {
 
 TEST(Conv, WinogradKeepsAnOutlierToItsOwnWindows) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
-  for (int seed = 0; seed < 45; ++seed) {
+  for (int seed = 0; seed < trials(45); ++seed) {
     Layers layers(seed);
-    const bool strided = seed % 4 == 0;
+    const bool strided = seed % 4 == 0 && has_wide_vectors();
     const Shape image =
         strided ? Shape{1, 31, 23, 61} : Shape{2, layers.random.pick<int64_t>({6, 11, 16}), 15, 19};
     const ValueId x = layers.input(image);
@@ -133,7 +140,7 @@ TEST(Conv, WinogradKeepsAnOutlierToItsOwnWindows) {
 }
 
 TEST(Conv, Transposed) {
-  for (int seed = 0; seed < 80; ++seed) {
+  for (int seed = 0; seed < trials(80); ++seed) {
     Layers layers(seed);
     Random& random = layers.random;
     const int64_t groups = random.integer(1, 2);
@@ -150,7 +157,7 @@ TEST(Conv, Transposed) {
 }
 
 TEST(Conv, BytesAreExact) {
-  for (int seed = 0; seed < 40; ++seed) {
+  for (int seed = 0; seed < trials(40); ++seed) {
     Layers layers(seed);
     Random& random = layers.random;
     const int64_t groups = random.integer(1, 2);
@@ -170,7 +177,7 @@ TEST(Conv, BytesAreExact) {
 }
 
 TEST(MatMul, ConstantWeights) {
-  for (int seed = 0; seed < 60; ++seed) {
+  for (int seed = 0; seed < trials(60); ++seed) {
     Layers layers(seed);
     Random& random = layers.random;
     const int64_t depth = random.pick<int64_t>({1, 2, 7, 64, 601});
@@ -184,7 +191,7 @@ TEST(MatMul, ConstantWeights) {
 }
 
 TEST(Pool, MaximumAndAverage) {
-  for (int seed = 0; seed < 100; ++seed) {
+  for (int seed = 0; seed < trials(100); ++seed) {
     Layers layers(seed);
     Random& random = layers.random;
     const Shape image{random.integer(1, 2), random.integer(7, 14), random.integer(7, 22),

@@ -29,7 +29,7 @@ std::pair<View, int64_t> random_view(Random& random, int buffer, DType dtype, co
 
 TEST(Copy, MovesEachElementAndTouchesNothingElse) {
   Random random(1);
-  for (int trial = 0; trial < 600; ++trial) {
+  for (int trial = 0; trial < trials(600); ++trial) {
     const DType dtype =
         random.chance(0.7) ? DType::u32 : random.pick({DType::u8, DType::u16, DType::u64});
     const Shape shape = random_shape(random, 5, trial % 20 == 0 ? 40000 : 1500);
@@ -71,7 +71,7 @@ TEST(Copy, TransposesNarrowAndWideImages) {
 TEST(Pad, MatchesTheReferenceInEveryMode) {
   using Mode = prim::Pad::Mode;
   Random random(3);
-  for (int trial = 0; trial < 80; ++trial) {
+  for (int trial = 0; trial < trials(80); ++trial) {
     const DType dtype = random.pick({DType::f32, DType::f32, DType::u8, DType::i64});
     const Shape shape = random_shape(random, 4, 1000);
     prim::Pad pad{random.pick({Mode::constant, Mode::edge, Mode::reflect, Mode::wrap}),

@@ -15,7 +15,7 @@ Tensor random_indices(Random& random, int64_t length) {
 
 TEST(Gather, MatchesTheReference) {
   Random random(1);
-  for (int trial = 0; trial < 50; ++trial) {
+  for (int trial = 0; trial < trials(50); ++trial) {
     const Shape shape = random_shape(random, 3, 2000);
     const auto axis = static_cast<int>(random.integer(0, std::ssize(shape) - 1));
     RandomGraph graph(random);

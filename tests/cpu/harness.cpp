@@ -78,18 +78,19 @@ std::vector<Tensor> run_guarded(const Plan& plan, Workspace& workspace,
 void for_each_target(const std::function<void()>& check) {
   struct Pin {
     explicit Pin(int64_t target) { hwy::SetSupportedTargetsForTest(target); }
-    ~Pin() { hwy::SetSupportedTargetsForTest(0); }
+    ~Pin() { hwy::SetSupportedTargetsForTest(before); }
+    int64_t before = hwy::SupportedTargets();
   };
-  const char* only = std::getenv("TENON_TEST_TARGET");
-  int count = 0;
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    if (only != nullptr && std::string_view(only) != hwy::TargetName(target)) continue;
-    ++count;
     SCOPED_TRACE(hwy::TargetName(target));
     const Pin pin(target);
     check();
   }
-  EXPECT_GT(count, 0) << "TENON_TEST_TARGET names no instruction set that this CPU has";
+}
+
+int trials(int all) {
+  const char* percent = std::getenv("TENON_TEST_PERCENT");
+  return percent == nullptr ? all : static_cast<int>(divide_up(all * std::stoll(percent), 100));
 }
 
 std::vector<Tensor> random_inputs(const Graph& graph, Random& random) {

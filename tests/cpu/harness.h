@@ -12,6 +12,10 @@ namespace tenon::test {
 /// Calls `check` with dispatch pinned to each instruction set that is built and that this CPU has.
 void for_each_target(const std::function<void()>& check);
 
+/// How many of a test's `all` random cases to try: the percentage in TENON_TEST_PERCENT, if that is
+/// set, as it is under an emulator.
+int trials(int all);
+
 /// One tensor for each input of a static graph.
 std::vector<Tensor> random_inputs(const Graph& graph, Random& random);
 

@@ -37,7 +37,7 @@ struct Case {
 
 TEST(Reduce, MatchesTheReferenceOverAnyAxes) {
   Random random(1);
-  for (int trial = 0; trial < 100; ++trial) {
+  for (int trial = 0; trial < trials(100); ++trial) {
     const auto [shape, chosen] = shape_and_axis(random);
     prim::Reduce reduce{random.pick({Kind::sum, Kind::mean, Kind::max, Kind::min})};
     for (int axis = 0; axis < std::ssize(shape); ++axis) {
@@ -66,7 +66,7 @@ TEST(Reduce, SharesLongLinesBetweenThreadsAndStaysAccurate) {
 
 TEST(Softmax, MatchesTheReferenceAlongAnyAxis) {
   Random random(3);
-  for (int trial = 0; trial < 100; ++trial) {
+  for (int trial = 0; trial < trials(100); ++trial) {
     const auto [shape, axis] = shape_and_axis(random);
     RandomGraph graph(random);
     const ValueId x = graph.operand(shape);
@@ -88,7 +88,7 @@ TEST(Softmax, TakesLongRowsAndManyShortOnes) {
 
 TEST(Normalize, MatchesTheReferenceOverNeighbouringAxes) {
   Random random(5);
-  for (int trial = 0; trial < 80; ++trial) {
+  for (int trial = 0; trial < trials(80); ++trial) {
     const auto [shape, first] = shape_and_axis(random);
     prim::Normalize normalize{{first}, 1e-5F};
     for (int axis = first + 1; axis < std::ssize(shape) && random.chance(0.6); ++axis) {

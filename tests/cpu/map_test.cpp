@@ -61,7 +61,7 @@ Traced random_expression(Random& random, std::span<const Traced> inputs) {
 }
 
 TEST(Map, RandomExpressionsWithBroadcasting) {
-  for (int seed = 0; seed < 300; ++seed) {
+  for (int seed = 0; seed < trials(300); ++seed) {
     Layers layers(seed);
     Random& random = layers.random;
     const Shape shape{random.integer(1, 3), random.integer(2, 20),

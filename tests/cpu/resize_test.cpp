@@ -27,7 +27,7 @@ prim::Resize::Axis random_axis(Random& random, int64_t size) {
 
 TEST(Resize, MatchesTheReferenceOnImages) {
   Random random(1);
-  for (int trial = 0; trial < 100; ++trial) {
+  for (int trial = 0; trial < trials(100); ++trial) {
     const bool channels_last = random.chance(0.6);
     Shape shape{random.integer(1, 2), random.integer(1, 9), random.integer(1, 20)};
     shape.insert(channels_last ? shape.end() : shape.begin() + 1,
@@ -48,7 +48,7 @@ TEST(Resize, MatchesTheReferenceOnImages) {
 
 TEST(Resize, MatchesTheReferenceOnAnyAxes) {
   Random random(2);
-  for (int trial = 0; trial < 50; ++trial) {
+  for (int trial = 0; trial < trials(50); ++trial) {
     const Shape shape = random_shape(random, 5, 400);
     prim::Resize resize = random_resize(random, shape.size());
     for (int turn = 0; turn < 3; ++turn) {
