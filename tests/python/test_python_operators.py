@@ -1,11 +1,9 @@
 """Pointwise operators that are written in Python."""
 
 import math
-import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import onnx.parser
@@ -229,7 +227,5 @@ for _ in range(4):
     threading.Thread(target=load, daemon=True).start()
 time.sleep(0.05)
 """
-    environment = {**os.environ, "PYTHONPATH": str(Path(tenon.__file__).parent.parent)}
-    command = [sys.executable, "-c", script]
-    done = subprocess.run(command, env=environment, capture_output=True, timeout=60)
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, b"")
