@@ -29,6 +29,12 @@ target_link_libraries(runtime_test PRIVATE Tenon::runtime)
 file(GLOB saved_engines CONFIGURE_DEPENDS runtime/*.tenon)
 add_test(NAME runtime COMMAND runtime_test any ${saved_engines})
 
+if(CMAKE_BUILD_TYPE STREQUAL Release)
+  add_test(NAME runtime_size COMMAND sh -c [[
+    "$0" -o runtime.stripped "$1" && size=$(wc -c < runtime.stripped) && echo "$size bytes" &&
+    test "$size" -lt 8000000]] ${CMAKE_STRIP} $<TARGET_FILE:tenon_runtime>)
+endif()
+
 add_library(choose_extended MODULE EXCLUDE_FROM_ALL arm/choose_extended.cpp)
 target_link_libraries(choose_extended PRIVATE tenon_settings)
 
