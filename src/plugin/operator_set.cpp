@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "base/fail.h"
+#include "plugin/library.h"
 #include "tenon/op/abi.h"
 
 namespace tenon::plugin {
@@ -10,14 +11,8 @@ namespace {
 
 /// The definitions share the ownership of the library.
 std::vector<op::Definition> open(const std::filesystem::path& path) {
-  // Absolute, or the loader would search its own folders for a bare name. Never unmapped, as the
-  // plugin's code may still be needed by thread-local objects or by exceptions in flight.
-  const std::filesystem::path absolute = std::filesystem::absolute(path);
-  void* handle = dlopen(absolute.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-  if (handle == nullptr) invalid("it cannot be opened: {}", dlerror());  // NOLINT(concurrency-*)
-  const std::shared_ptr<void> library(handle, dlclose);
-
-  const auto entry = reinterpret_cast<TenonPluginEntry>(dlsym(handle, TENON_PLUGIN_ENTRY));
+  const std::shared_ptr<void> library = open_library(path);
+  const auto entry = reinterpret_cast<TenonPluginEntry>(dlsym(library.get(), TENON_PLUGIN_ENTRY));
   const TenonPlugin* plugin = entry != nullptr ? entry() : nullptr;
   if (plugin == nullptr || plugin->struct_size < sizeof *plugin) {
     invalid("it is a library, but not a plugin for Tenon");

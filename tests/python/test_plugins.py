@@ -89,6 +89,32 @@ def test_two_plugins_clash_but_one_named_twice_does_not(tmp_path):
         tenon.load(serialize(unary("Relu")), plugins=[EXAMPLE_OPS, copy])
 
 
+def test_a_rebuilt_plugin_is_opened_anew(tmp_path):
+    path = tmp_path / "ops.so"
+    model = serialize(unary("com.example.HardSwish"))
+
+    def build(library):
+        path.unlink(missing_ok=True)
+        path.write_bytes(library.read_bytes())
+
+    build(TEST_OPS)
+    with pytest.raises(tenon.UnsupportedError, match="HardSwish"):
+        tenon.load(model, plugins=[path])
+    build(EXAMPLE_OPS)
+    engine = tenon.load(model, plugins=[path, path])
+    build(TEST_OPS)
+    with pytest.raises(tenon.UnsupportedError, match="HardSwish"):
+        tenon.load(model, plugins=[path])
+    np.testing.assert_allclose(engine.run(np.array([-4, 1, 4], np.float32))["y"], [0, 2 / 3, 4])
+
+
+def test_a_plugin_that_is_cut_short(tmp_path):
+    path = tmp_path / "ops.so"
+    path.write_bytes(EXAMPLE_OPS.read_bytes()[:8192])
+    with pytest.raises(tenon.InvalidError, match=r"ops\.so': it is cut short"):
+        tenon.load(serialize(unary("Relu")), plugins=[path])
+
+
 @pytest.mark.parametrize(
     ("plugins", "message"),
     [
