@@ -126,6 +126,18 @@ TEST_F(DimTest, BroadcastsForEveryLegalBinding) {
   EXPECT_EQ(broadcast(min(h_, 512), h_), h_);
 }
 
+TEST_F(DimTest, BroadcastsManySymbols) {
+  Dim all = h_;
+  Bindings ones;
+  for (int i = 0; i < 64; ++i) {
+    const Symbol symbol = Symbol::fresh("n");
+    all = broadcast(all, Dim(symbol));
+    ones[symbol.id] = 1;
+  }
+  EXPECT_EQ(all.substitute(ones), h_);
+  EXPECT_EQ(broadcast(h_, broadcast(min(h_, 512), floor_divide(h_ + 1, 2))), h_);
+}
+
 TEST_F(DimTest, StopsBeforeAFormulaExplodes) {
   EXPECT_TRUE(fails<UnsupportedError>("too complex", [&] {
     Dim dim = h_;

@@ -92,6 +92,10 @@ Dim symmetric_atom(Atom::Kind kind, Dims operands) {
 /// Whether broadcasting gives `a` for sure: it is never 1, or is 1 only when `b` is too.
 bool dominates(const Dim& a, const Dim& b) {
   if (differ(a, 1)) return true;
+  // Substituting into a broadcast would ask this again for each operand, in exponential time.
+  if (const Atom* atom = as_atom(b); atom != nullptr && atom->kind == Atom::Kind::broadcast) {
+    return std::ranges::all_of(atom->operands, [&](const Dim& each) { return dominates(a, each); });
+  }
   const std::optional<Symbol> symbol = a.symbol();
   try {
     return symbol && b.substitute({{symbol->id, 1}}) == 1;
