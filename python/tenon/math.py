@@ -81,7 +81,7 @@ pow = _binary(_Operation.pow)
 fmod = _binary(_Operation.fmod)
 """The remainder with the sign of the dividend. That of `%` has the sign of the divisor."""
 minimum = _binary(_Operation.minimum)
-"""A NaN in the first argument stays, here and in `maximum`."""
+"""A NaN in the first argument that is not a constant stays, here and in `maximum`."""
 maximum = _binary(_Operation.maximum)
 
 

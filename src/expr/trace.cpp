@@ -193,6 +193,11 @@ Traced Traced::apply(Op op, std::span<const Traced> operands) {
   }
   Terms terms(operands.size());
   std::ranges::transform(operands, terms.begin(), &Traced::term_);
+  // Only the first operand's NaN stays, so max(0, x) has to become max(x, 0).
+  if ((op == Op::min || op == Op::max) && terms[0]->is_constant() &&
+      !std::isnan(terms[0]->instruction.real)) {
+    std::swap(terms[0], terms[1]);
+  }
   return Traced(apply_to_terms(op, std::move(terms)));
 }
 

@@ -98,6 +98,12 @@ TEST(Evaluator, KeepsANanInTheFirstOperand) {
   expect_binary<float>(Op::max, {NAN, 1}, {0, 2}, {NAN, 2});
 }
 
+TEST(Evaluator, KeepsANanBesideAConstantOnEitherSide) {
+  const Tensor x = Tensor::from<float>({2}, {std::nanf(""), -2});
+  EXPECT_TRUE(close(map(max(0, input(0)), {x}), Tensor::from<float>({2}, {std::nanf(""), 0}), 0));
+  EXPECT_TRUE(close(map(min(0, input(0)), {x}), x, 0));
+}
+
 TEST(Evaluator, CastsSaturateFromFloatsAndWrapFromIntegers) {
   const Tensor reals = floats({5}, {-1.9F, 300, -1e30F, INFINITY, NAN});
   EXPECT_TRUE(close(map(cast(input(0), DType::i8), {reals}),
