@@ -8,7 +8,7 @@ file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS ${sources})
 set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _core)
 target_link_libraries(tenon_python PRIVATE Tenon::tenon)
-target_compile_options(tenon_python PRIVATE -Wall -Wextra)
+target_compile_options(tenon_python PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_compile_definitions(tenon_python PRIVATE TENON_VERSION="${PROJECT_VERSION}")
 
 if(SKBUILD)
