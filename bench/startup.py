@@ -18,7 +18,8 @@ from bench.table import markdown, milliseconds
 from bench.timing import seconds_for
 from bench.worker import Result, Worker, WorkerError
 
-PROCESSES = 7
+# A new shape costs less than one run varies, so it takes many samples to see.
+PROCESSES = 21
 REPEATS = 3
 # Larger and smaller in turn, as a stream of documents would be. PP-OCR needs multiples of 32.
 PAGE_SIZES = (

@@ -92,7 +92,9 @@ std::shared_ptr<std::byte> allocate(size_t bytes) {
   std::byte* data = recent_blocks().take(padded);
   if (data == nullptr) {
     data = allocate_aligned(alignment, padded);
-    madvise(data, padded, MADV_HUGEPAGE);  // Only advice: small pages serve where it fails.
+    // A huge page that would be mostly unused takes longer to clear than it saves. This is only
+    // advice: small pages serve where it fails.
+    madvise(data, (bytes + kHugePage / 2) / kHugePage * kHugePage, MADV_HUGEPAGE);
   }
   return {data, [padded](std::byte* block) { recent_blocks().give(block, padded); }};
 }
