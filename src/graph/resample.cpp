@@ -92,11 +92,13 @@ Fraction simplest_fraction(float scale) {
   // The convergents of its continued fraction.
   Fraction previous{0, 1};
   Fraction current{1, 0};
-  for (double rest = scale; std::isfinite(rest); rest = 1 / (rest - std::floor(rest))) {
+  double rest = scale;
+  while (std::isfinite(rest)) {
     const double whole = std::floor(rest);
     previous = std::exchange(current, {whole * current.numerator + previous.numerator,
                                        whole * current.denominator + previous.denominator});
     if (static_cast<float>(current.numerator / current.denominator) == scale) break;
+    rest = 1 / (rest - whole);
   }
   return current;
 }
