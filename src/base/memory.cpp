@@ -14,18 +14,23 @@ namespace tenon {
 namespace {
 
 /// Large blocks that were freed lately. Every run allocates its outputs, and glibc would map and
-/// fault a large aligned block anew each time. Nobody waits for the lock: a caller who finds it
+/// fault a large block anew. Nobody waits for the lock: a caller who finds it
 /// taken, perhaps by a thread that a fork left behind, goes to the system instead.
 class RecentBlocks {
  public:
-  /// Null if there is no block of this size.
-  std::byte* take(size_t bytes) {
+  struct Block {
+    std::byte* data = nullptr;
+    size_t bytes = 0;
+  };
+
+  /// The newest block that fits with at most a third to spare, or none.
+  Block take(size_t bytes) {
     const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (!lock) return nullptr;
+    if (!lock) return {};
     for (size_t i = count_; i-- > 0;) {
-      if (blocks_[i].bytes == bytes) return remove(i);
+      if (blocks_[i].bytes >= bytes && blocks_[i].bytes <= bytes + bytes / 2) return remove(i);
     }
-    return nullptr;
+    return {};
   }
 
   void give(std::byte* data, size_t bytes) {
@@ -34,7 +39,7 @@ class RecentBlocks {
       std::free(data);
       return;
     }
-    while (bytes_ + bytes > kCapacity) std::free(remove(0));
+    while (bytes_ + bytes > kCapacity || count_ == blocks_.size()) std::free(remove(0).data);
     blocks_[count_++] = {data, bytes};
     bytes_ += bytes;
   }
@@ -43,17 +48,12 @@ class RecentBlocks {
   // Enough for the outputs of a segmentation model, and little beside its weights.
   static constexpr size_t kCapacity = size_t{64} << 20;
 
-  struct Block {
-    std::byte* data = nullptr;
-    size_t bytes = 0;
-  };
-
-  std::byte* remove(size_t position) {
+  Block remove(size_t position) {
     const Block block = blocks_[position];
     std::shift_left(blocks_.data() + position, blocks_.data() + count_, 1);
     --count_;
     bytes_ -= block.bytes;
-    return block.data;
+    return block;
   }
 
   std::mutex mutex_;
@@ -85,18 +85,21 @@ std::shared_ptr<std::byte> allocate(size_t bytes) {
   if (bytes > std::numeric_limits<size_t>::max() / 2) out_of_memory(bytes);
   const size_t alignment = bytes < kHugePage ? kCacheLine : kHugePage;
   const size_t padded = (std::max<size_t>(bytes, 1) + alignment - 1) / alignment * alignment;
-  if (bytes < kHugePage) {
+  constexpr size_t kLeastRecycled = size_t{256} << 10;
+  if (bytes < kLeastRecycled) {
     return {allocate_aligned(alignment, padded), [](std::byte* block) { std::free(block); }};
   }
 
-  std::byte* data = recent_blocks().take(padded);
-  if (data == nullptr) {
-    data = allocate_aligned(alignment, padded);
+  RecentBlocks::Block block = recent_blocks().take(padded);
+  if (block.data == nullptr) {
+    block = {allocate_aligned(alignment, padded), padded};
     // A huge page that would be mostly unused takes longer to clear than it saves. This is only
     // advice: small pages serve where it fails.
-    madvise(data, (bytes + kHugePage / 2) / kHugePage * kHugePage, MADV_HUGEPAGE);
+    if (bytes >= kHugePage)
+      madvise(block.data, (bytes + kHugePage / 2) / kHugePage * kHugePage, MADV_HUGEPAGE);
   }
-  return {data, [padded](std::byte* block) { recent_blocks().give(block, padded); }};
+  return {block.data,
+          [bytes = block.bytes](std::byte* data) { recent_blocks().give(data, bytes); }};
 }
 
 }  // namespace tenon
