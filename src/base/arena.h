@@ -16,6 +16,7 @@ class Arena {
 
   /// At least this many bytes, aligned to a page. Throws `Error` when memory runs out.
   std::byte* reserve(size_t bytes);
+  size_t capacity() const { return pages_.size(); }
 
  private:
   std::span<std::byte> pages_;

@@ -8,14 +8,15 @@
 #include <limits>
 #include <mutex>
 
+#include "base/arithmetic.h"
 #include "base/fail.h"
 
 namespace tenon {
 namespace {
 
 /// Large blocks that were freed lately. Every run allocates its outputs, and glibc would map and
-/// fault a large block anew. Nobody waits for the lock: a caller who finds it
-/// taken, perhaps by a thread that a fork left behind, goes to the system instead.
+/// fault a large block anew. Nobody waits for the lock: a caller who finds it taken, perhaps by a
+/// thread that a fork left behind, goes to the system instead.
 class RecentBlocks {
  public:
   struct Block {
@@ -82,9 +83,10 @@ void out_of_memory(size_t bytes) {
 }
 
 std::shared_ptr<std::byte> allocate(size_t bytes) {
-  if (bytes > std::numeric_limits<size_t>::max() / 2) out_of_memory(bytes);
+  if (bytes > std::numeric_limits<size_t>::max() / 4) out_of_memory(bytes);
+  bytes = round_up(std::max<int64_t>(bytes, 1), kCacheLine);
   const size_t alignment = bytes < kHugePage ? kCacheLine : kHugePage;
-  const size_t padded = (std::max<size_t>(bytes, 1) + alignment - 1) / alignment * alignment;
+  const size_t padded = round_up(bytes, alignment);
   constexpr size_t kLeastRecycled = size_t{256} << 10;
   if (bytes < kLeastRecycled) {
     return {allocate_aligned(alignment, padded), [](std::byte* block) { std::free(block); }};

@@ -20,6 +20,16 @@ namespace {
 struct CpuWorkspace final : Workspace {
   explicit CpuWorkspace(int threads) : team(threads) {}
 
+  /// The team shares the first touch of new huge pages. In a step, all would wait for whoever met
+  /// one.
+  std::byte* reserve(size_t bytes) {
+    const size_t known = arena.capacity() / kHugePage;
+    std::byte* memory = arena.reserve(bytes);
+    team.for_each(arena.capacity() / kHugePage - known,
+                  [&](int64_t page, int /*member*/) { memory[(known + page) * kHugePage] = {}; });
+    return memory;
+  }
+
   Team team;
   Arena arena;
   std::vector<std::byte*> addresses;
@@ -59,7 +69,9 @@ class CpuPlan final : public Plan {
   void run(Workspace& workspace, std::span<const void* const> inputs,
            std::span<void* const> outputs, std::vector<StepRecord>* records) const override {
     auto& own = dynamic_cast<CpuWorkspace&>(workspace);
-    std::byte* arena = own.arena.reserve(arena_bytes_ + threads_ * scratch_bytes_);
+    const auto release = [](Team* team) { team->release(); };
+    const std::unique_ptr<Team, decltype(release)> team(&own.team);
+    std::byte* arena = own.reserve(arena_bytes_ + threads_ * scratch_bytes_);
     own.addresses.clear();
     for (const Buffer& buffer : buffers_) {
       const void* address = nullptr;
@@ -72,8 +84,6 @@ class CpuPlan final : public Plan {
       own.addresses.push_back(static_cast<std::byte*>(const_cast<void*>(address)));
     }
 
-    const auto release = [](Team* team) { team->release(); };
-    const std::unique_ptr<Team, decltype(release)> team(&own.team);
     const auto run_step = [&](const Step& step) {
       const auto task = [&step, addresses = own.addresses.data(), scratch = arena + arena_bytes_,
                          stride = scratch_bytes_](int64_t index, int member) {
