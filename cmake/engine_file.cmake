@@ -14,7 +14,7 @@ add_custom_command(
   DEPENDS ${schema})
 
 # Packs are valid for the code that made them. Both libraries of a build have the same id.
-file(GLOB_RECURSE packing_sources CONFIGURE_DEPENDS src/cpu/*.cpp src/cpu/*.h)
+file(GLOB_RECURSE packing_sources CONFIGURE_DEPENDS src/cpu/*.cpp src/cpu/*.h src/cuda/*)
 add_custom_command(
   OUTPUT ${generated}/build_id.h
   COMMAND ${CMAKE_COMMAND} "-DSOURCES=${packing_sources}" -DRELEASE=${PROJECT_VERSION}

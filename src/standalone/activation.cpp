@@ -99,7 +99,7 @@ Status Activation::validate(const Function& function, const std::vector<Descript
 Activation Activation::configure(const Function& function, const std::vector<Description>& inputs,
                                  const std::optional<Description>& output, int threads) {
   Operands operands = checked(inputs, output);
-  std::vector<cpu::View> views;
+  std::vector<View> views;
   views.reserve(inputs.size() + 1);
   for (const Description& input : operands.inputs) views.push_back(view_of(input));
   views.push_back(view_of(operands.output));

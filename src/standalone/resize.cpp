@@ -12,8 +12,6 @@
 namespace tenon::kernels {
 namespace {
 
-using cpu::View;
-
 /// The tables of an axis take memory in proportion to its size.
 constexpr int64_t kLongestAxis = int64_t{1} << 24;
 

@@ -89,7 +89,7 @@ Description checked_output(Description tensor) {
   return tensor;
 }
 
-cpu::View view_of(const Description& tensor, cpu::BufferId buffer) {
+View view_of(const Description& tensor, BufferId buffer) {
   return {buffer, 0, tensor.dtype, tensor.shape, tensor.strides};
 }
 

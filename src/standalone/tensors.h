@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "cpu/plan/view.h"
+#include "layout/view.h"
 #include "tenon/kernels.h"
 
 /// Checks on the caller's tensors. `role` names one in errors.
@@ -15,7 +15,7 @@ Description checked_output(Description tensor);
 
 // The rest take checked descriptions.
 
-cpu::View view_of(const Description& tensor, cpu::BufferId buffer = 0);
+View view_of(const Description& tensor, BufferId buffer = 0);
 
 /// Throws unless a tensor with any elements could start there.
 void check_address(const Description& tensor, const void* address, std::string_view role);

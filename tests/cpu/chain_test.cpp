@@ -15,7 +15,7 @@ ValueId inverted_residual(Layers& layers, const Shape& image) {
 }
 
 cpu::Planner::Result plan(const Graph& graph, int threads) {
-  cpu::PackCache packs;
+  PackCache packs;
   return cpu::Planner::plan(graph, cpu::Machine::detect(threads), packs);
 }
 
@@ -67,7 +67,7 @@ TEST(Chain, TasksCoverTheOutputOnceAndEvenlyOnManyCores) {
   for (const int threads : {2, 4, 7, 16, 64}) {
     for (const Shape& image :
          {Shape{1, 56, 56, 64}, Shape{3, 14, 14, 256}, Shape{1, 130, 40, 16}}) {
-      cpu::PackCache packs;
+      PackCache packs;
       cpu::Filter filter{.weights = Random(0).tensor({256, image[3], 1, 1})};
       filter.use_conv_order();
       const cpu::Machine machine = cpu::Machine::detect(threads);

@@ -7,8 +7,6 @@
 namespace tenon::test {
 namespace {
 
-using cpu::View;
-
 /// A view of `shape` with its axes in any order, with gaps and reversals, and the size of its
 /// buffer.
 std::pair<View, int64_t> random_view(Random& random, int buffer, DType dtype, const Shape& shape) {

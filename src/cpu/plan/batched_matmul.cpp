@@ -107,7 +107,7 @@ bool plan_batched_matmul(Planner& planner, const Node& node) {
   const View right = planner.input(node.inputs[1]);
   std::optional<View> bias;
   if (node.inputs.size() > 2) bias = planner.input(node.inputs[2], Layout::dense);
-  const Planner::Fused fused = planner.fused_output(node, Layout::unit_inner);
+  const Planner::Fused fused = planner.fused_output(Layout::unit_inner);
 
   BatchedMatMul matmul(planner.machine(), left, right, bias, fused);
   Step step{.kernel = "batched matmul", .reads = {left, right}, .writes = {fused.output}};

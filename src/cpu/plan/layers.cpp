@@ -175,7 +175,7 @@ bool plan_map_before_layer(Planner& planner, const Node& node, const prim::Map& 
 /// A product with constant weights is a 1 x 1 convolution of an image that is one pixel wide.
 void plan_product(Planner& planner, const Node& node, const Filter& filter) {
   const View in = planner.input(node.inputs[0], Layout::rows);
-  auto [out, epilogue] = planner.fused_output(node, Layout::rows);
+  auto [out, epilogue] = planner.fused_output(Layout::rows);
   const int64_t rows = in.size() / in.shape.back();
   const auto as_image = [&](const View& view) {
     const int64_t stride = row_stride(view);

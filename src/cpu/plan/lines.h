@@ -5,7 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "cpu/kernels/copy.h"
-#include "cpu/plan/view.h"
+#include "layout/view.h"
 
 namespace tenon::cpu {
 

@@ -167,7 +167,7 @@ bool plan_node(Planner& planner, const Node& node, const prim::Normalize& normal
   const Machine& machine = planner.machine();
   const Lines lines(shape, ranges[0]);
   const View input = planner.input(node.inputs[0], lines.layout);
-  const Planner::Fused fused = planner.fused_output(node, lines.layout);
+  const Planner::Fused fused = planner.fused_output(lines.layout);
   const NormalizeKernels& kernels = normalize_kernels();
   if (lines.inner == 1) {
     planner.emit(output_step(

@@ -114,7 +114,7 @@ bool plan_node(Planner& planner, const Node& node, const prim::Resize& resize) {
   if (std::any_of(tables.begin(), tables.begin() + early_axes, extrapolates)) return false;
 
   const View input = planner.input(node.inputs[0]);
-  const auto [output, epilogue] = planner.fused_output(node, Layout::any);
+  const auto [output, epilogue] = planner.fused_output(Layout::any);
   if (satisfies(output, Layout::unit_inner)) {
     emit_resize(planner, input, output, std::move(tables), resize.extrapolation, epilogue);
     return true;

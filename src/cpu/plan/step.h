@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "cpu/plan/view.h"
 #include "graph/graph.h"
+#include "layout/view.h"
 
 namespace tenon::cpu {
 

@@ -3,7 +3,7 @@
 #include "base/arithmetic.h"
 #include "cpu/kernels/copy.h"
 #include "cpu/plan/dense_map.h"
-#include "cpu/plan/view.h"
+#include "layout/view.h"
 
 namespace tenon::cpu {
 

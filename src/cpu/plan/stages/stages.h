@@ -5,8 +5,8 @@
 #include "cpu/kernels/winograd.h"
 #include "cpu/plan/epilogue.h"
 #include "cpu/plan/machine.h"
-#include "cpu/plan/pack_cache.h"
 #include "cpu/plan/stages/stage.h"
+#include "layout/pack_cache.h"
 
 namespace tenon::cpu {
 

@@ -5,7 +5,7 @@
 
 #include "base/shape.h"
 
-namespace tenon::cpu {
+namespace tenon {
 
 /// A position in a plan's list of buffers.
 using BufferId = int;
@@ -52,4 +52,4 @@ void coalesce(std::span<View> views);
 /// start.
 int64_t offset_of(const View& view, int axes, int64_t index);
 
-}  // namespace tenon::cpu
+}  // namespace tenon

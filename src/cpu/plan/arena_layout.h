@@ -3,19 +3,9 @@
 #include <span>
 
 #include "cpu/plan/step.h"
+#include "layout/buffer.h"
 
 namespace tenon::cpu {
-
-/// A piece of memory that views point into.
-struct Buffer {
-  enum class Kind : uint8_t { temporary, input, output, constant };
-
-  Kind kind = Kind::temporary;
-  int64_t bytes = 0;
-  /// A temporary's offset in the arena, or the number of an input or output.
-  int64_t position = 0;
-  Tensor constant;
-};
 
 /// Gives each temporary its offset, and returns the arena's size. Temporaries share memory if their
 /// lives do not overlap, or if a step may write one over the other.

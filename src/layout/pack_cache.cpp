@@ -1,6 +1,6 @@
-#include "cpu/plan/pack_cache.h"
+#include "layout/pack_cache.h"
 
-namespace tenon::cpu {
+namespace tenon {
 
 Pack PackCache::find(const Tensor& source, std::string_view format, Shape parameters,
                      const std::function<Tensor()>& make) {
@@ -42,4 +42,4 @@ std::shared_ptr<const PackedWeights> PackCache::Entry::get() {
   return pack.lock();
 }
 
-}  // namespace tenon::cpu
+}  // namespace tenon

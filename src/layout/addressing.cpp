@@ -1,11 +1,11 @@
-// The part of the planner that makes reshapes, slices and concatenations cost nothing: readers see
+// The part of `Placement` that makes reshapes, slices and concatenations cost nothing: readers see
 // through them by strides, and writers write where the result is wanted.
 
-#include "cpu/plan/planner.h"
+#include "layout/placement.h"
 
-namespace tenon::cpu {
+namespace tenon {
 
-bool Planner::plan_addressing(const Node& node) {
+bool Placement::plan_addressing(const Node& node) {
   std::optional<View> view;
   if (const auto* concat = node.as<prim::Concat>()) {
     plan_concat(node, concat->axis);
@@ -35,7 +35,7 @@ bool Planner::plan_addressing(const Node& node) {
   return view.has_value();
 }
 
-void Planner::plan_concat(const Node& node, int axis) {
+void Placement::plan_concat(const Node& node, int axis) {
   const View whole = home(node.outputs[0]);
   int64_t start = 0;
   for (const ValueId part : node.inputs) {
@@ -46,14 +46,14 @@ void Planner::plan_concat(const Node& node, int axis) {
   views_[node.outputs[0]] = whole;
 }
 
-View Planner::home(ValueId value) {
+View Placement::home(ValueId value) {
   std::optional<View> view = destination(value);
-  if (!view) view = temporary(graph_.type(value).dtype, shape(value));
+  if (!view) view = temporary(storage(value), shape(value));
   destinations_[value] = view;
   return *view;
 }
 
-std::optional<View> Planner::destination(ValueId value) {
+std::optional<View> Placement::destination(ValueId value) {
   if (destinations_[value]) return destinations_[value];
 
   for (const int reader : uses_.readers(value)) {
@@ -80,4 +80,4 @@ std::optional<View> Planner::destination(ValueId value) {
   return std::nullopt;
 }
 
-}  // namespace tenon::cpu
+}  // namespace tenon

@@ -8,7 +8,7 @@
 
 #include "graph/backend.h"
 
-namespace tenon::cpu {
+namespace tenon {
 
 /// Weights in the order that a kernel reads them.
 using Pack = std::shared_ptr<const Tensor>;
@@ -46,4 +46,4 @@ class PackCache {
   size_t size_after_sweep_ = 0;
 };
 
-}  // namespace tenon::cpu
+}  // namespace tenon

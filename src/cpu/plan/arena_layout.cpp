@@ -1,4 +1,4 @@
-#include "cpu/plan/buffer.h"
+#include "cpu/plan/arena_layout.h"
 
 #include <algorithm>
 #include <numeric>
@@ -65,25 +65,12 @@ int64_t lay_out_arena(std::span<Buffer> buffers, std::span<const Step> steps) {
   for (BufferId id = 0; id < std::ssize(buffers); ++id) {
     if (buffers[id].kind == Buffer::Kind::temporary && !lives[id].empty()) pending.push_back(id);
   }
-  std::ranges::stable_sort(pending, std::greater(), [&](BufferId id) { return buffers[id].bytes; });
-
-  // The largest first, each in the lowest gap that is free throughout its life.
-  int64_t size = 0;
-  std::vector<BufferId> placed;
-  const auto position = [&](BufferId id) { return buffers[id].position; };
-  for (const BufferId id : pending) {
-    int64_t offset = 0;
-    for (const BufferId other : placed) {
-      if (position(other) >= offset + buffers[id].bytes) break;
-      if (lives[other].begin < lives[id].end && lives[id].begin < lives[other].end) {
-        offset = std::max(offset, round_up(position(other) + buffers[other].bytes, kCacheLine));
-      }
-    }
-    buffers[id].position = offset;
-    placed.insert(std::ranges::upper_bound(placed, offset, {}, position), id);
-    size = std::max(size, offset + buffers[id].bytes);
-  }
-  for (BufferId id = 0; id < std::ssize(buffers); ++id) buffers[id].position = position(owners[id]);
+  const int64_t size =
+      place_in_arena(buffers, std::move(pending), kCacheLine, [&](BufferId a, BufferId b) {
+        return lives[a].begin < lives[b].end && lives[b].begin < lives[a].end;
+      });
+  for (BufferId id = 0; id < std::ssize(buffers); ++id)
+    buffers[id].position = buffers[owners[id]].position;
   return size;
 }
 

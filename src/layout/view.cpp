@@ -1,8 +1,8 @@
-#include "cpu/plan/view.h"
+#include "layout/view.h"
 
 #include <algorithm>
 
-namespace tenon::cpu {
+namespace tenon {
 
 bool satisfies(const View& view, Layout layout) {
   if (layout == Layout::any || view.size() <= 1) return true;
@@ -104,4 +104,4 @@ int64_t offset_of(const View& view, int axes, int64_t index) {
   return offset;
 }
 
-}  // namespace tenon::cpu
+}  // namespace tenon
