@@ -47,7 +47,7 @@ list(JOIN unused_targets "|" unused_targets)
 target_compile_definitions(tenon_settings INTERFACE "HWY_DISABLED_TARGETS=(${unused_targets})")
 
 # One object library per folder of src/. Each may include only those before it.
-set(TENON_LAYERS base expr graph plugin ops onnx passes layout cpu standalone engine)
+set(TENON_LAYERS base expr graph plugin ops onnx passes layout cpu cuda standalone engine)
 set(runtime_layers ${TENON_LAYERS})
 list(REMOVE_ITEM runtime_layers ops onnx passes)
 if(NOT TENON_IMPORTER)

@@ -16,7 +16,9 @@
 namespace tenon {
 
 struct Options {
+  /// "cpu", "cuda" or "cuda:N".
   std::string device = "cpu";
+  /// "fp32"; on a GPU also "tf32" and "half".
   std::string precision = "fp32";
   /// 0 stands for the cores that this process may really use.
   int threads = 0;
@@ -28,7 +30,22 @@ struct Options {
   /// More operators: by default, those that the macros define in the caller's own executable or
   /// shared library.
   std::vector<op::Definition> operators = op::defined_here();
+  /// A GPU architecture such as "sm_90", to compile for with no GPU present. Such an engine can be
+  /// prepared and saved, but not run.
+  std::string architecture;
+  /// A file of tuned choices of GPU kernels. It is read if it exists, and `tune` updates it.
+  std::filesystem::path choices;
 };
+
+/// How one run on a GPU is ordered with the caller's own work.
+struct RunOptions {
+  /// The `cudaStream_t` on which tensors on the device are ready and results are wanted. Null is
+  /// the default stream.
+  void* stream = nullptr;
+};
+
+/// Told how many of all parts of a long job are done. It may throw to stop the job.
+using Progress = std::function<void(int64_t done, int64_t all)>;
 
 /// A fixed size, or the symbol or expression that gives it, such as "batch".
 using Dimension = std::variant<int64_t, std::string>;
@@ -77,8 +94,9 @@ class TENON_API Context {
 
   /// Returns every output. Those named in `out` are written to the caller's tensors, which must
   /// have the right type and shape, and may overlap inputs but not each other. The rest own fresh
-  /// memory, which outlives the engine.
-  Tensors run(const Tensors& inputs, const Tensors& out = {});
+  /// memory, which outlives the engine: on the GPU if an input is there, and else on the host. If
+  /// all tensors are on the GPU, this may return before the work on the stream is done.
+  Tensors run(const Tensors& inputs, const Tensors& out = {}, const RunOptions& options = {});
 
   /// Runs once to warm up, then `runs` times with a clock around each step.
   std::vector<ProfiledStep> profile(const Tensors& inputs, int runs = 10);
@@ -105,6 +123,8 @@ class TENON_API Engine {
   /// Plans for inputs of these shapes and packs their weights, as a first run would. Inputs of a
   /// fixed shape may be left out.
   void prepare(const Shapes& shapes) const;
+  /// Times candidate kernels for inputs of these shapes on the GPU, and keeps the fastest.
+  void tune(const Shapes& shapes, const Progress& progress = {}) const;
   /// Writes an engine file, atomically. It holds the packed weights of all that has been run or
   /// prepared, and of all whose shapes are fixed. Without `metadata`, it keeps this engine's.
   void save(const std::filesystem::path& path) const;
@@ -113,7 +133,7 @@ class TENON_API Engine {
   const Metadata& metadata() const;
 
   int threads() const;
-  /// What the kernels use, such as "AVX2".
+  /// What the kernels use, such as "AVX2" or "sm_90".
   std::string instruction_set() const;
   /// The optimised graph, one line per node.
   std::string graph_text() const;

@@ -11,17 +11,28 @@ namespace tenon {
 
 using Shape = std::vector<int64_t>;
 
-/// A dense row-major array in host memory. Copies share their elements.
+/// Whose memory holds a tensor's elements.
+struct Device {
+  enum class Kind : uint8_t { cpu, cuda };
+
+  Kind kind = Kind::cpu;
+  int index = 0;
+
+  bool operator==(const Device&) const = default;
+};
+
+/// A dense row-major array. Copies share their elements.
 class TENON_API Tensor {
  public:
   /// An empty float32 tensor of shape [0].
   Tensor() = default;
 
-  /// Allocates uninitialised elements. Throws if a dimension is negative or the size overflows.
+  /// Allocates uninitialised elements on the host. Throws if a dimension is negative or the size
+  /// overflows.
   Tensor(DType dtype, Shape shape);
 
   /// Uses the caller's memory without copying. It must outlive the tensor, unless `owner` keeps it.
-  Tensor(DType dtype, Shape shape, void* data, std::shared_ptr<const void> owner = {});
+  Tensor(DType dtype, Shape shape, void* data, std::shared_ptr<const void> owner = {}, Device device = {});
 
   /// Copies `values`, whose number must match the shape.
   template <class T>
@@ -38,11 +49,12 @@ class TENON_API Tensor {
   int64_t size() const { return size_; }
   size_t bytes() const { return static_cast<size_t>(size_) * size_of(dtype_); }
   void* data() const { return data_; }
+  Device device() const { return device_; }
 
-  /// The elements. Throws unless `T` is the tensor's type.
+  /// The elements. Throws unless `T` is the tensor's type and they are on the host.
   template <class T>
   std::span<T> values() const {
-    check_dtype(dtype_of<std::remove_const_t<T>>());
+    check_readable(dtype_of<std::remove_const_t<T>>());
     return {static_cast<T*>(data_), static_cast<size_t>(size_)};
   }
 
@@ -50,10 +62,11 @@ class TENON_API Tensor {
   Tensor reshaped(Shape shape) const;
 
  private:
-  void check_dtype(DType wanted) const;
+  void check_readable(DType wanted) const;
   void check_size(int64_t count) const;
 
   DType dtype_ = DType::f32;
+  Device device_;
   Shape shape_{0};
   int64_t size_ = 0;
   void* data_ = nullptr;

@@ -14,8 +14,7 @@ Tensor::Tensor(DType dtype, Shape shape) : Tensor(dtype, std::move(shape), nullp
   owner_ = std::move(memory);
 }
 
-Tensor::Tensor(DType dtype, Shape shape, void* data, std::shared_ptr<const void> owner)
-    : dtype_(dtype),
+Tensor::Tensor(DType dtype, Shape shape, void* data, std::shared_ptr<const void> owner, Device device) : dtype_(dtype), device_(device),
       shape_(std::move(shape)),
       size_(element_count(shape_)),
       data_(data),
@@ -26,12 +25,13 @@ Tensor::Tensor(DType dtype, Shape shape, void* data, std::shared_ptr<const void>
 }
 
 Tensor Tensor::reshaped(Shape shape) const {
-  Tensor result(dtype_, std::move(shape), data_, owner_);
+  Tensor result(dtype_, std::move(shape), data_, owner_, device_);
   result.check_size(size_);
   return result;
 }
 
-void Tensor::check_dtype(DType wanted) const {
+void Tensor::check_readable(DType wanted) const {
+  if (device_ != Device()) invalid("the tensor is in the memory of cuda:{}, not of the host", device_.index);
   if (wanted != dtype_) invalid("the tensor holds {}, not {}", name_of(dtype_), name_of(wanted));
 }
 

@@ -31,7 +31,7 @@ Context::Context(Context&&) noexcept = default;
 Context& Context::operator=(Context&&) noexcept = default;
 Context::~Context() = default;
 
-Tensors Context::run(const Tensors& inputs, const Tensors& out) {
+Tensors Context::run(const Tensors& inputs, const Tensors& out, const RunOptions& /*options*/) {
   return runner_->run(inputs, out, nullptr);
 }
 

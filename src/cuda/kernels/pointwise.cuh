@@ -1,0 +1,147 @@
+#pragma once
+
+#include "math.cuh"
+#include "turn.cuh"
+
+// Strided tensors seen as matrices, with an expression applied as they are read or written.
+//
+// A kernel moves `kCount` neighbouring columns at a time, from a column that is a multiple of that.
+// The first of them must exist; others that do not are read as 0 and are not written. Any `kCount`
+// is right for any tensor: single instructions move them where strides and alignment allow it.
+
+namespace tenon::cuda {
+
+/// One element of a matrix. `axes` are those that make up the row, innermost first.
+template <int kAxes>
+struct Place {
+  int axes[kAxes];
+  int column;
+  /// How many columns there are from this one on.
+  int left;
+};
+
+template <int kAxes>
+struct Domain {
+  int rows;
+  int columns;
+  /// How many of the axes are in use.
+  int rank;
+  int sizes[kAxes];
+
+  Place<kAxes> place(int row, int column) const {
+    Place<kAxes> place{{}, column, columns - column};
+    auto rest = static_cast<uint32_t>(row);
+#pragma unroll
+    for (int axis = 0; axis < kAxes; ++axis) {
+      if (axis + 1 < kAxes && axis + 1 < rank) {
+        place.axes[axis] = static_cast<int>(rest % static_cast<uint32_t>(sizes[axis]));
+        rest /= static_cast<uint32_t>(sizes[axis]);
+      } else {
+        place.axes[axis] = static_cast<int>(rest);
+        rest = 0;
+      }
+    }
+    return place;
+  }
+};
+
+template <class T, int kAxes>
+struct Matrix {
+  T* data;
+  int column_stride;
+  /// As the host's `vector_width`.
+  int width;
+  int strides[kAxes];
+
+  T* address(const Place<kAxes>& place) const {
+    int offset = place.column * column_stride;
+#pragma unroll
+    for (int axis = 0; axis < kAxes; ++axis) offset += place.axes[axis] * strides[axis];
+    return data + offset;
+  }
+
+  template <int kCount>
+  __forceinline__ Packed<T, kCount> load(const Place<kAxes>& place) const {
+    const T* from = address(place);
+    if (kCount == 1 || width >= kCount) return Packed<T, kCount>::load(from);
+    Vector<T, kCount> elements;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) elements[i] = i < place.left ? from[i * column_stride] : T{};
+    return Packed<T, kCount>::of(elements);
+  }
+
+  template <int kCount>
+  __forceinline__ void store(const Place<kAxes>& place, const Vector<T, kCount>& elements) const {
+    T* to = address(place);
+    if (kCount == 1 || width >= kCount) return Packed<T, kCount>::of(elements).store(to);
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      if (i < place.left) to[i * column_stride] = elements[i];
+    }
+  }
+};
+
+/// `Function` is generated from an expression. It holds the operands' matrices, and has
+///
+///   Result, the expression's wide type;
+///   Fetched<kCount> fetch<kCount>(place), which only loads; and
+///   Result apply(fetched, index, own), where `own` is the kernel's value.
+///
+/// A kernel that has other work to do, or many loads to make, fetches first and applies later.
+template <class Function, int kAxes>
+struct Source {
+  using Result = typename Function::Result;
+  template <int kCount>
+  using Fetched = typename Function::template Fetched<kCount>;
+
+  Domain<kAxes> domain;
+  Function function;
+
+  template <int kCount>
+  __forceinline__ Fetched<kCount> fetch(int row, int column) const {
+    return function.template fetch<kCount>(domain.place(row, column));
+  }
+
+  template <int kCount>
+  __forceinline__ static Vector<Result, kCount> apply(const Fetched<kCount>& fetched) {
+    Vector<Result, kCount> results;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) results[i] = Function::apply(fetched, i, 0);
+    return results;
+  }
+
+  /// Columns that do not exist give whatever the expression makes of zeros.
+  template <int kCount>
+  __forceinline__ Vector<Result, kCount> load(int row, int column) const {
+    return apply<kCount>(fetch<kCount>(row, column));
+  }
+};
+
+template <class Function, int kAxes, class T>
+struct Sink : Source<Function, kAxes> {
+  using Stored = T;
+  using typename Source<Function, kAxes>::Result;
+  template <int kCount>
+  using Fetched = typename Function::template Fetched<kCount>;
+
+  Matrix<T, kAxes> output;
+
+  /// Returns what it stored, before that was rounded to `T`.
+  template <int kCount, class Own>
+  __forceinline__ Vector<Result, kCount> store(int row, int column, const Vector<Own, kCount>& own,
+                                               const Fetched<kCount>& fetched) const {
+    Vector<Result, kCount> results;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) results[i] = Function::apply(fetched, i, own[i]);
+    output.store(this->domain.place(row, column), narrow<T>(results));
+    return results;
+  }
+
+  template <int kCount, class Own>
+  __forceinline__ Vector<Result, kCount> store(int row, int column,
+                                               const Vector<Own, kCount>& own) const {
+    return store(row, column, own, this->template fetch<kCount>(row, column));
+  }
+};
+
+}  // namespace tenon::cuda
