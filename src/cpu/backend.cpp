@@ -123,7 +123,7 @@ class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(int threads) : machine_(Machine::detect(threads)) {}
 
-  std::shared_ptr<const Plan> plan(const Graph& graph) override {
+  std::shared_ptr<const Plan> plan(const Graph& graph, Occasion /*occasion*/) override {
     return std::make_shared<CpuPlan>(Planner::plan(graph, machine_, packs_), machine_.threads);
   }
   std::unique_ptr<Workspace> workspace() const override {

@@ -20,7 +20,7 @@ std::shared_ptr<const PlannedSegment> make_plan(Backend& backend, const Graph& g
     const Type& type = fixed.type(port.value);
     planned->outputs.push_back({type.dtype, to_shape(type.shape)});
   }
-  if (!fixed.outputs.empty()) planned->plan = backend.plan(fixed);
+  if (!fixed.outputs.empty()) planned->plan = backend.plan(fixed, Occasion::only);
   return planned;
 }
 

@@ -111,7 +111,7 @@ std::vector<std::string> expect_matches_reference(const Graph& graph,
     for (const int threads : {1, 3}) {
       SCOPED_TRACE(fmt::format("{} threads", threads));
       const std::unique_ptr<Backend> backend = cpu::make_backend(threads);
-      const std::shared_ptr<const Plan> plan = backend->plan(graph);
+      const std::shared_ptr<const Plan> plan = backend->plan(graph, Occasion::only);
       const std::unique_ptr<Workspace> workspace = backend->workspace();
       std::vector<StepRecord> records;
       const std::vector<Tensor> first = run_guarded(*plan, *workspace, inputs, expected, &records);
