@@ -62,6 +62,7 @@ accuracy: all $(BENCH_ENV)/.requirements.txt
 	PYTHONPATH=python $(BENCH_ENV)/bin/python -m bench.accuracy $(ARGS)
 
 include tests/arm/arm.mk
+include tests/emulator/emulator.mk
 
 clean:
 	rm -rf $(BUILD) $(ARM) python/tenon/_core.*.so

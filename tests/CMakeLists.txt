@@ -35,6 +35,10 @@ if(CMAKE_BUILD_TYPE STREQUAL Release)
     test "$size" -lt 8000000]] ${CMAKE_STRIP} $<TARGET_FILE:tenon_runtime>)
 endif()
 
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_subdirectory(emulator)
+endif()
+
 add_library(choose_extended MODULE EXCLUDE_FROM_ALL arm/choose_extended.cpp)
 target_link_libraries(choose_extended PRIVATE tenon_settings)
 
