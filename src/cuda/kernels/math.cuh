@@ -44,9 +44,9 @@ inline Wide<To> cast(From x) {
   return widen(narrow<To>(x));
 }
 
-#define TENON_ARITHMETIC(name, operation)                                                 \
-  template <class T>                                                                      \
-  inline T name(T a, T b) {                                                               \
+#define TENON_ARITHMETIC(name, operation)                                                     \
+  template <class T>                                                                          \
+  inline T name(T a, T b) {                                                                   \
     return static_cast<T>(static_cast<Wrapping<T>>(a) operation static_cast<Wrapping<T>>(b)); \
   }
 TENON_ARITHMETIC(add, +)
@@ -57,12 +57,12 @@ TENON_ARITHMETIC(bit_or, |)
 TENON_ARITHMETIC(bit_xor, ^)
 #undef TENON_ARITHMETIC
 
-#define TENON_REAL(name, function)  \
-  inline float name(float x) {      \
-    return ::function##f(x);        \
-  }                                 \
-  inline double name(double x) {    \
-    return ::function(x);           \
+#define TENON_REAL(name, function) \
+  inline float name(float x) {     \
+    return ::function##f(x);       \
+  }                                \
+  inline double name(double x) {   \
+    return ::function(x);          \
   }
 TENON_REAL(floor, floor)
 TENON_REAL(ceil, ceil)

@@ -53,12 +53,14 @@ struct Matrix {
   int width;
   int strides[kAxes];
 
-  T* address(const Place<kAxes>& place) const {
-    int offset = place.column * column_stride;
+  int offset(const Place<kAxes>& place) const {
+    int sum = place.column * column_stride;
 #pragma unroll
-    for (int axis = 0; axis < kAxes; ++axis) offset += place.axes[axis] * strides[axis];
-    return data + offset;
+    for (int axis = 0; axis < kAxes; ++axis) sum += place.axes[axis] * strides[axis];
+    return sum;
   }
+
+  T* address(const Place<kAxes>& place) const { return data + offset(place); }
 
   template <int kCount>
   __forceinline__ Packed<T, kCount> load(const Place<kAxes>& place) const {

@@ -53,7 +53,8 @@ template <class T, int kCount>
 struct Packed {
   static constexpr int kBytes = sizeof(T) * kCount;
   static constexpr bool kInWords = sizeof(T) < 4 && kBytes >= 4;
-  using Words = Vector<typename Either<kInWords, uint32_t, T>::Type, kInWords ? kBytes / 4 : kCount>;
+  using Words =
+      Vector<typename Either<kInWords, uint32_t, T>::Type, kInWords ? kBytes / 4 : kCount>;
 
   Words words;
 

@@ -13,6 +13,9 @@ namespace tenon::cuda {
 std::string print_statements(const expr::Expr& expr, std::span<const std::string> inputs,
                              bool rough = false);
 
+/// About how many instructions the GPU spends on one element.
+int instruction_count(const expr::Expr& expr);
+
 /// The name of the type in which kernels compute values of `dtype`.
 std::string_view wide_name(DType dtype);
 

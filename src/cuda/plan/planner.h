@@ -60,7 +60,7 @@ class Planner final : public Placement {
   /// A `Map` with its operands, of which `own` is left to the kernel.
   Pointwise pointwise(const Node& map, std::optional<ValueId> own = {});
   /// The value as a kernel should read it: that of a `Map` is computed on the way if it was
-  /// deferred. Only nodes for which `reads_source` holds meet such values.
+  /// deferred, as it may be for the first operand of a `Conv` or `MatMul`.
   Pointwise source(ValueId value);
   /// Where the current node's only result goes. It takes over the `Map` that follows, if that can
   /// be fused. The views have any strides.

@@ -35,10 +35,17 @@ inline uint32_t round_pair(float first, float second) {
   return pair;
 }
 
-/// Of each of two `half`s. A NaN wins.
+/// To the nearest float with 10 bits after the point.
+inline uint32_t round_to_tf32(float x) {
+  uint32_t result;
+  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(result) : "f"(x));
+  return result;
+}
+
+/// Of each of two `half`s. A NaN loses.
 inline uint32_t maximum_of_pairs(uint32_t a, uint32_t b) {
   uint32_t result;
-  asm("max.NaN.f16x2 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
+  asm("max.f16x2 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
   return result;
 }
 

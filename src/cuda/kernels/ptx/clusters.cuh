@@ -45,10 +45,10 @@ inline void send(uint32_t to, const float* values, uint32_t barrier) {
         "r"(barrier), "f"(values[0]), "f"(values[1])
         : "memory");
   } else {
-    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.f32 [%0], %2, [%1];" ::
-                     "r"(to),
-                 "r"(barrier), "f"(values[0])
-                 : "memory");
+    asm volatile(
+        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.f32 [%0], %2, [%1];" ::"r"(to),
+        "r"(barrier), "f"(values[0])
+        : "memory");
   }
 }
 

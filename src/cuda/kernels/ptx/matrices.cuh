@@ -39,10 +39,10 @@ inline void load_transposed_pieces(uint32_t (&pieces)[4], uint32_t address) {
 /// r and then in row r + 8.
 template <class T>
 inline void multiply_tile(float (&sums)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
-#define TENON_MULTIPLY(shape, type)                                                 \
-  asm("mma.sync.aligned." shape ".row.col.f32." type "." type                       \
-      ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"        \
-      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                  \
+#define TENON_MULTIPLY(shape, type)                                          \
+  asm("mma.sync.aligned." shape ".row.col.f32." type "." type                \
+      ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])           \
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
   if constexpr (kSame<T, half>) {
     TENON_MULTIPLY("m16n8k16", "f16");

@@ -1,0 +1,128 @@
+#include "cuda/plan/dot/dot.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "base/fail.h"
+#include "cuda/plan/expression.h"
+#include "cuda/plan/primitives.h"
+
+namespace tenon::cuda {
+namespace {
+
+constexpr int64_t kMostGridRows = 65535;
+
+/// For each element, of the operands that are not the same in all rows.
+int bytes_fetched(const Pointwise& function) {
+  int bytes = 0;
+  for (const View& view : function.views()) {
+    const bool varies = std::any_of(view.strides.begin(), view.strides.end() - 1,
+                                    [](int64_t stride) { return stride != 0; });
+    if (varies) bytes += static_cast<int>(size_of(view.dtype));
+  }
+  return bytes;
+}
+
+void describe_operands(const Planner& planner, Dot& dot) {
+  DotProblem& problem = dot.problem;
+  const View* plain = dot.input.plain();
+  problem.compensated = problem.dtype == DType::f32 && planner.precision() != Precision::tf32;
+  problem.copies_cells = plain != nullptr && plain->dtype == problem.dtype &&
+                         vector_width(*plain) >= problem.cell_elements() &&
+                         (planner.exact() || dot.weights.constant != nullptr);
+  problem.has_bias = dot.bias.has_value();
+  problem.constant_weights = dot.weights.constant != nullptr;
+  problem.source_bytes = std::max(bytes_fetched(dot.input), 2);
+  problem.operand_bytes = bytes_fetched(dot.output.function);
+  problem.result_bytes = static_cast<int>(size_of(dot.output.output.dtype));
+  problem.result_work = instruction_count(dot.output.function.expr) +
+                        (vector_width(dot.output.output) < 4 && planner.exact() ? 8 : 0);
+}
+
+DotTile choose_tile(Planner& planner, const DotProblem& problem) {
+  if (!planner.exact()) return generic_dot_tile(problem, planner.target());
+  const std::vector<DotTile> tiles = dot_candidates(problem, planner.target());
+  std::vector<std::string> names;
+  names.reserve(tiles.size());
+  for (const DotTile& tile : tiles) names.push_back(name_of(tile));
+  return tiles[planner.choose(problem.text(), std::move(names))];
+}
+
+/// Blocks that stream take several tiles each, as equally as can be.
+int64_t grid_rows(const DotProblem& problem, const DotTile& tile, int64_t room) {
+  const DotCover cover(problem, tile);
+  if (tile.streams == 0 || tile.splits() > 1) return cover.tiles;
+  const int64_t most =
+      std::clamp<int64_t>(room / (cover.column_blocks * problem.batch), 1, kMostGridRows);
+  return divide_up(cover.tiles, divide_up(cover.tiles, most));
+}
+
+}  // namespace
+
+std::optional<DType> dot_type(const Planner& planner, const Node& node) {
+  const DType dtype = planner.graph().type(node.outputs[0]).dtype;
+  const auto is_empty = [&](ValueId value) { return element_count(planner.shape(value)) == 0; };
+  if (!is_float(dtype) || dtype == DType::f64 || std::ranges::any_of(node.inputs, is_empty)) {
+    return std::nullopt;
+  }
+  return dtype == DType::f32 && planner.precision() == Precision::half ? DType::f16 : dtype;
+}
+
+Pointwise dot_input(Planner& planner, const Node& node, bool has_window) {
+  // Every block of columns reads the input again, and with a window its neighbours' edges too.
+  constexpr int kMostInstructions = 4;
+  const Pointwise source = planner.source(node.inputs[0]);
+  const std::vector<View> views = source.views();
+  const bool is_costly =
+      instruction_count(source.expr) > (has_window ? 0 : kMostInstructions) || views.size() > 2;
+  const bool is_scattered =
+      views[0].shape.back() > 4 && std::ranges::any_of(views, [](const View& view) {
+        return view.strides.back() != 0 && view.strides.back() != 1;
+      });
+  return is_costly || is_scattered ? Pointwise::of(stored(planner, node, source)) : source;
+}
+
+View stored(Planner& planner, const Node& node, const Pointwise& source) {
+  View copy = planner.temporary(dot_type(planner, node).value(), source.views()[0].shape);
+  emit_map(planner, {source, copy});
+  return copy;
+}
+
+void emit_dot(Planner& planner, Dot dot) {
+  describe_operands(planner, dot);
+  const DotProblem& problem = dot.problem;
+  DotTile tile = choose_tile(planner, problem);
+  const DotCover cover(problem, tile);
+  const View weights = pack_weights(planner, dot.weights, problem, tile);
+  if (dot.bias && dot.bias->constant == nullptr) tile.constant_weights = 0;
+  const View bias = dot.bias ? pack_bias(planner, *dot.bias, cover.column_blocks * tile.columns())
+                             : View{weights.buffer, 0, DType::f32, {1}, {1}};
+
+  Call call = planner.call("dot.cuh", fmt::format("dot<{}>", literal(tile)));
+  call.sizes(DotSizes{narrow(problem.images), narrow(problem.y.input), narrow(problem.x.input),
+                      narrow(problem.channels), narrow(problem.y.output), narrow(problem.x.output),
+                      narrow(problem.y.pad), narrow(problem.x.pad), narrow(cover.units),
+                      narrow(cover.column_blocks)});
+  call.source(dot.input).reads(weights).reads(bias).sink(dot.output);
+  const int resident = std::max(resident_blocks(problem, tile, planner.target()), 1);
+  call.grid = {cover.column_blocks * tile.depth_blocks,
+               grid_rows(problem, tile, int64_t{resident} * planner.target().multiprocessors),
+               problem.batch};
+  call.threads = tile.threads();
+  call.resident_blocks = std::min(resident, 512 / tile.threads());
+  call.cluster = tile.depth_blocks;
+  call.shared_bytes = tile.shared_bytes();
+  planner.emit({"dot " + name_of(tile), std::move(call), problem.flops()});
+}
+
+View split_axis(const View& view, int axis, const Shape& sizes) {
+  View result = view;
+  Shape strides = dense_strides(sizes);
+  for (int64_t& stride : strides) stride *= view.strides[axis];
+  result.shape.insert(result.shape.erase(result.shape.begin() + axis), sizes.begin(), sizes.end());
+  result.strides.insert(result.strides.erase(result.strides.begin() + axis), strides.begin(),
+                        strides.end());
+  return result;
+}
+
+}  // namespace tenon::cuda

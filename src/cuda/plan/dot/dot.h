@@ -1,0 +1,33 @@
+#pragma once
+
+#include "cuda/plan/dot/weights.h"
+
+namespace tenon::cuda {
+
+/// A layer for the dot kernel.
+struct Dot {
+  /// Its sizes and windows. The rest is worked out.
+  DotProblem problem;
+  /// The rows of both are [batch, image, y, x].
+  Pointwise input;
+  Sink output;
+  /// As `pack_weights` and `pack_bias` take them.
+  Filter weights;
+  std::optional<Filter> bias;
+};
+
+/// The type in which the tensor cores would take the node's operands, if they can.
+std::optional<DType> dot_type(const Planner& planner, const Node& node);
+
+/// The node's first operand. It is stored first if the dot kernel would read it badly.
+Pointwise dot_input(Planner& planner, const Node& node, bool has_window);
+
+/// A dense copy of `source`, in the node's `dot_type`.
+View stored(Planner& planner, const Node& node, const Pointwise& source);
+
+void emit_dot(Planner& planner, Dot dot);
+
+/// The view with one axis split into several.
+View split_axis(const View& view, int axis, const Shape& sizes);
+
+}  // namespace tenon::cuda

@@ -1,0 +1,135 @@
+#include "cuda/plan/dot/weights.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "base/fail.h"
+#include "cuda/plan/primitives.h"
+#include "expr/evaluate.h"
+
+namespace tenon::cuda {
+namespace {
+
+Tensor converted(const Tensor& tensor, DType dtype) {
+  if (tensor.dtype() == dtype) return tensor;
+  const Tensor result(dtype, tensor.shape());
+  expr::convert(tensor.dtype(), tensor.data(), dtype, result.data(), tensor.size());
+  return result;
+}
+
+/// With the constant, these determine a pack of it.
+Shape numbers_of(const View& view, Shape numbers) {
+  numbers.push_back(view.offset);
+  numbers.insert(numbers.end(), view.shape.begin(), view.shape.end());
+  numbers.insert(numbers.end(), view.strides.begin(), view.strides.end());
+  return numbers;
+}
+
+/// `Element` is an integer of the operands' size.
+template <class Element>
+void fill_pack(const Tensor& source, const View& view, const DotProblem& problem,
+               const DotTile& tile, const Tensor& pack) {
+  const int batch_axes = view.rank() - 4;
+  const int64_t* strides = &view.strides[batch_axes];
+  const int channels = problem.cell_elements() / tile.cell_pixels;
+  const int64_t units = pack.shape()[2];
+  std::vector<WeightCell> cells(units * tile.unit_cells());
+  for (int index = 0; index < std::ssize(cells); ++index) {
+    cells[index] = tile.weight_cell(index / tile.unit_cells(), index % tile.unit_cells());
+  }
+
+  auto* to = static_cast<Element*>(pack.data());
+  std::fill_n(to, pack.size(), 0);
+  for (int64_t plane = 0; plane < problem.batch; ++plane) {
+    const Element* filters = static_cast<const Element*>(source.data()) + view.offset +
+                             offset_of(view, batch_axes, plane);
+    for (int64_t first = 0; first < problem.columns; first += tile.columns()) {
+      for (const WeightCell& at : cells) {
+        const int64_t channel = int64_t{at.cell} * channels;
+        for (int pixel = 0; pixel < tile.cell_pixels; ++pixel, to += channels) {
+          const int64_t tap_x = int64_t{at.tap_x} * tile.cell_pixels + pixel;
+          if (at.cell < 0 || first + at.column >= problem.columns || tap_x >= problem.x.taps)
+            continue;
+          const int64_t start =
+              (first + at.column) * strides[0] + at.tap_y * strides[1] + tap_x * strides[2];
+          for (int64_t i = 0; i < std::min<int64_t>(channels, problem.channels - channel); ++i) {
+            to[i] = filters[start + (channel + i) * strides[3]];
+          }
+        }
+      }
+    }
+  }
+}
+
+View pack_in_run(Planner& planner, const View& weights, const DotProblem& problem,
+                 const DotTile& tile, const Shape& shape) {
+  View packed = planner.temporary(problem.dtype, shape);
+  const int64_t cells = packed.size() / problem.cell_elements();
+  Call call = planner.call("pack_weights.cuh", fmt::format("pack_weights<{}>", literal(tile)));
+  call.size(cells).size(shape[2]).size(shape[1]).size(problem.columns);
+  call.source(Pointwise::of(weights)).writes(packed);
+  call.grid[0] = divide_up(cells, call.threads);
+  planner.emit({"pack weights", std::move(call)});
+  return packed;
+}
+
+}  // namespace
+
+Filter::Filter(Planner& planner, ValueId value) : constant(planner.graph().constant(value)) {
+  view = constant == nullptr ? planner.input(value)
+                             : View{.dtype = constant->dtype(),
+                                    .shape = constant->shape(),
+                                    .strides = dense_strides(constant->shape())};
+}
+
+Tensor as_floats(const Tensor& constant) {
+  return converted(constant, DType::f32);
+}
+
+View pack_weights(Planner& planner, const Filter& weights, const DotProblem& problem,
+                  const DotTile& tile) {
+  const DotCover cover(problem, tile);
+  const Shape shape{problem.batch, cover.column_blocks, cover.units * tile.depth_blocks,
+                    int64_t{tile.unit_cells()} * problem.cell_elements()};
+  if (weights.constant == nullptr) return pack_in_run(planner, weights.view, problem, tile, shape);
+
+  const Shape parameters{static_cast<int64_t>(problem.dtype),
+                         tile.y.apart,
+                         tile.x.apart,
+                         tile.cell_pixels,
+                         tile.columns(),
+                         tile.run(),
+                         tile.cells,
+                         tile.depth_warps,
+                         shape[2]};
+  return planner.pack(*weights.constant, "cuda dot", numbers_of(weights.view, parameters), [&] {
+    const Tensor pack(problem.dtype, shape);
+    const auto fill = problem.dtype == DType::f32 ? fill_pack<uint32_t> : fill_pack<uint16_t>;
+    fill(converted(*weights.constant, problem.dtype), weights.view, problem, tile, pack);
+    return pack;
+  });
+}
+
+View pack_bias(Planner& planner, const Filter& bias, int64_t columns) {
+  const View& view = bias.view;
+  const int last = view.rank() - 1;
+  Shape shape = view.shape;
+  shape[last] = columns;
+  if (bias.constant == nullptr) {
+    View padded = planner.temporary(DType::f32, shape);
+    planner.copy(view, sliced(padded, last, 0, view.shape[last]));
+    return padded;
+  }
+  return planner.pack(*bias.constant, "cuda bias", numbers_of(view, {columns}), [&] {
+    const Tensor source = as_floats(*bias.constant);
+    const Tensor pack(DType::f32, shape);
+    std::ranges::fill(pack.values<float>(), 0.0F);
+    for (int64_t i = 0; i < view.size(); ++i) {
+      pack.values<float>()[i / view.shape[last] * columns + i % view.shape[last]] =
+          source.values<float>()[view.offset + offset_of(view, view.rank(), i)];
+    }
+    return pack;
+  });
+}
+
+}  // namespace tenon::cuda

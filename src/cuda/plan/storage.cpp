@@ -1,0 +1,54 @@
+#include "cuda/plan/storage.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace tenon::cuda {
+namespace {
+
+template <class... Primitives>
+bool is_any_of(const Node& node) {
+  return (std::holds_alternative<Primitives>(node.primitive) || ...);
+}
+
+/// Whether rounding input `index` does about as much harm as rounding the node's result.
+bool passes_rounding(const Graph& graph, const Node& node, size_t index) {
+  if (const auto* map = node.as<prim::Map>()) {
+    // A softmax that is spelled out has an exponential, and a repeated operand is often a
+    // statistic.
+    const auto magnifies = [](const expr::Instruction& instruction) {
+      return instruction.op == expr::Op::exp || instruction.op == expr::Op::sin ||
+             instruction.op == expr::Op::cos || instruction.op == expr::Op::cast;
+    };
+    return std::ranges::none_of(map->expr.code, magnifies) &&
+           graph.type(node.inputs[index]).shape == graph.type(node.outputs[0]).shape;
+  }
+  return node.as<prim::Concat>() != nullptr ||
+         (index == 0 &&
+          is_any_of<prim::Reshape, prim::Transpose, prim::Slice, prim::Broadcast, prim::Pad,
+                    prim::Gather, prim::Pool, prim::Resize, prim::Normalize>(node));
+}
+
+size_t dot_operands(const Node& node) {
+  if (node.as<prim::Attention>()) return 3;
+  return is_any_of<prim::Conv, prim::MatMul>(node) ? 2 : 0;
+}
+
+}  // namespace
+
+std::vector<bool> values_to_halve(const Graph& graph) {
+  std::vector<bool> halved(graph.values.size());
+  for (const Node& node : graph.nodes | std::views::reverse) {
+    for (size_t index = 0; index < node.inputs.size(); ++index) {
+      const bool reaches_dot =
+          index < dot_operands(node) ||
+          (!node.outputs.empty() && halved[node.outputs[0]] && passes_rounding(graph, node, index));
+      if (reaches_dot && graph.type(node.inputs[index]).dtype == DType::f32) {
+        halved[node.inputs[index]] = true;
+      }
+    }
+  }
+  return halved;
+}
+
+}  // namespace tenon::cuda
