@@ -2,6 +2,7 @@
 
 import ctypes
 import struct
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -26,12 +27,16 @@ extern "C" __global__ void __cluster_dims__(2, 1, 1) kernel(const float* in, flo
 }
 """
 INPUT = np.arange(256, dtype=np.float32) % 11
+PROGRAMMATIC_EDGE = struct.pack("3B5x", 1, 0, 1)
 
 
-def run(body: str) -> npt.NDArray[np.float32]:
-    """What the second of two blocks of 128 threads writes. Raises `RuntimeError` at a fault."""
+def run(body: str, launches: int = 1) -> npt.NDArray[np.float32]:
+    """What the second of two blocks of 128 threads writes. Raises `RuntimeError` at a fault.
+
+    Each launch reads the output of the one before it, and may start ahead of that.
+    """
     nvrtc, cuda = ctypes.CDLL("libnvrtc.so.13"), ctypes.CDLL("libcuda.so.1")
-    program, context, module, function, source, result = (ctypes.c_void_p() for _ in range(6))
+    program, context, module, function, graph, instance = (ctypes.c_void_p() for _ in range(6))
     nvrtc.nvrtcCreateProgram(
         ctypes.byref(program), SOURCE.replace("BODY", body).encode(), None, 0, None, None
     )
@@ -55,13 +60,23 @@ def run(body: str) -> npt.NDArray[np.float32]:
     call("cuCtxSetCurrent", context)
     call("cuModuleLoadData", ctypes.byref(module), buffer)
     call("cuModuleGetFunction", ctypes.byref(function), module, b"kernel")
-    call("cuMemAlloc_v2", ctypes.byref(source), size)
-    call("cuMemAlloc_v2", ctypes.byref(result), size)
-    call("cuMemcpyAsync", source, INPUT.ctypes, size, None)
-    config = struct.pack("7I3P", 2, 1, 1, 128, 1, 1, 1032, 0, 0, 0)
-    parameters = struct.pack("2P", ctypes.addressof(source), ctypes.addressof(result))
-    call("cuLaunchKernelEx", config, function, parameters, None)
-    call("cuMemcpyAsync", output.ctypes, result, size, None)
+    arrays = [ctypes.c_void_p() for _ in range(launches + 1)]
+    for array in arrays:
+        call("cuMemAlloc_v2", ctypes.byref(array), size)
+    call("cuMemcpyAsync", arrays[0], INPUT.ctypes, size, None)
+    call("cuGraphCreate", ctypes.byref(graph), 0)
+    nodes = []
+    for pair in pairwise(arrays):
+        parameters = (ctypes.c_void_p * 2)(*map(ctypes.addressof, pair))
+        sizes = (2, 1, 1, 128, 1, 1, 1032)
+        node = struct.pack("P7IP24x", function.value, *sizes, ctypes.addressof(parameters))
+        nodes.append(ctypes.byref(ctypes.c_void_p()))
+        call("cuGraphAddKernelNode_v2", nodes[-1], graph, None, None, node)
+    for edge in pairwise(nodes):
+        call("cuGraphAddDependencies_v2", graph, *edge, PROGRAMMATIC_EDGE, ctypes.c_size_t(1))
+    call("cuGraphInstantiateWithFlags", ctypes.byref(instance), graph, None)
+    call("cuGraphLaunch", instance, None)
+    call("cuMemcpyAsync", output.ctypes, arrays[-1], size, None)
     call("cuStreamSynchronize", None)
     return output[128:]
 
@@ -77,7 +92,8 @@ REVERSALS = {
         __syncthreads(); out[i] = tile[127 - i];""",
     "wait_for_barrier(barrier, 0);": f"""{BARRIER}
         if (i == 0) {{ arrive_and_expect(barrier, 512); copy_bulk(address, in, 512, barrier); }}
-        __syncthreads(); # out[i] = tile[127 - i]; __syncthreads(); wait_for_barrier(barrier, 0);""",
+        __syncthreads(); # out[i] = tile[127 - i];
+        __syncthreads(); wait_for_barrier(barrier, 0);""",
     "arrive_and_expect(barrier, 512);": f"""{BARRIER} synchronize_cluster();
         if (i == 0) {{ # }}
         const int other = 1 - rank;
@@ -89,10 +105,12 @@ REVERSALS = {
 @pytest.mark.parametrize("statement", REVERSALS)
 def test_a_missing_wait_shows(statement: str) -> None:
     assert np.array_equal(run(REVERSALS[statement].replace("#", statement)), INPUT[127::-1])
-    try:
-        assert np.isnan(run(REVERSALS[statement].replace("#", ""))).any()
-    except RuntimeError as error:
-        assert "deadlock" in str(error)
+    without = REVERSALS[statement].replace("#", "")
+    if statement.startswith("arrive"):
+        with pytest.raises(RuntimeError, match="deadlock"):
+            run(without)
+    else:
+        assert np.isnan(run(without)).any()
 
 
 @pytest.mark.parametrize(
@@ -109,6 +127,12 @@ def test_a_missing_wait_shows(statement: str) -> None:
 def test_a_fault_is_reported(body: str, message: str) -> None:
     with pytest.raises(RuntimeError, match=message):
         run(body)
+
+
+def test_a_read_before_the_wait_for_an_earlier_kernel_shows() -> None:
+    early = "const float x = in[i]; wait_for_dependencies(); out[i] = x + 1;"
+    assert np.isnan(run(early, launches=2)).all()
+    assert np.array_equal(run("wait_for_dependencies(); " + early, launches=3), INPUT[:128] + 3)
 
 
 def test_shuffles_and_votes() -> None:
@@ -133,8 +157,8 @@ def test_products(product: str) -> None:
     """Multiplies a matrix by the transpose of its first eight rows."""
     result = run(f"""
         for (int at = i; at < 256; at += 128) {{
-          const int row = at / 16, depth = at % 16;
-          reinterpret_cast<half*>(tile)[depth / 8 * 128 + row * 8 + depth % 8] = narrow<half>(in[at]);
+          const int row = at / 16, k = at % 16;
+          reinterpret_cast<half*>(tile)[k / 8 * 128 + row * 8 + k % 8] = narrow<half>(in[at]);
         }}
         publish_barriers();
         __syncthreads();
@@ -142,7 +166,7 @@ def test_products(product: str) -> None:
         load_pieces(a, address + 16 * lane);
         float sums[1][4] = {{}};
         {product}
-        for (int k = 0; k < 4; ++k) out[(lane / 4 + k / 2 * 8) * 8 + lane % 4 * 2 + k % 2] = sums[0][k];
+        for (int k = 0; k < 4; ++k) out[k / 2 * 64 + lane * 2 + k % 2] = sums[0][k];
         """)
     matrix = INPUT.reshape(16, 16)
     assert np.array_equal(result.reshape(16, 8), matrix @ matrix[:8].T)

@@ -60,13 +60,29 @@ struct Module {
 
 using Work = std::function<void()>;
 
-/// Checks the launch against the device's limits, and copies its parameters.
-Work prepare_launch(const api::KernelNode& node);
+/// A launch with a copy of its parameters, as `Work`.
+class KernelWork {
+ public:
+  /// Checks it against the device's limits.
+  explicit KernelWork(const api::KernelNode& node);
+
+  /// Starts it ahead of the kernels that it depends on, and gives the rest of the work.
+  Work start_early() const;
+  void operator()() const;
+
+ private:
+  void finish(Execution& execution) const;
+
+  const Function* function_;
+  Launch launch_;
+};
 
 struct Graph {
   struct Node {
     Work work;
     std::vector<size_t> dependencies;
+    /// Those of them that it may start ahead of.
+    std::vector<size_t> programmatic;
   };
   std::vector<Node> nodes;
 };

@@ -8,6 +8,9 @@ namespace {
 /// A node's handle is its position plus one, in its graph and in the instances of that.
 using Handle = size_t;
 
+/// Each holds a stack for every thread of a cluster.
+constexpr size_t kMostStarted = 4;
+
 size_t position(const Graph& graph, Handle node) {
   require(node - 1 < graph.nodes.size(), "the graph has no such node");
   return node - 1;
@@ -25,24 +28,35 @@ Handle add_node(Graph& graph, Work work, const Handle* dependencies, size_t coun
   return graph.nodes.size();
 }
 
-/// Always takes the newest node that may run, so that a missing edge shows.
-Work whole(const Graph& graph) {
-  std::vector<Work> order;
-  std::vector<bool> done(graph.nodes.size());
-  const auto ready = [&](size_t node) {
-    return !done[node] &&
-           std::ranges::all_of(graph.nodes[node].dependencies, [&](size_t i) { return done[i]; });
+/// Always takes the newest node that may run, so that a missing edge shows. Before that, a few of
+/// the kernels that may start ahead of it do so, so that an access before their wait shows.
+void run(const Graph& graph) {
+  const size_t count = graph.nodes.size();
+  std::vector<bool> done(count);
+  std::map<size_t, Work> started;
+  const auto missing = [&](const std::vector<size_t>& nodes) {
+    return std::ranges::count_if(nodes, [&](size_t node) { return !done[node]; });
   };
-  while (order.size() < done.size()) {
-    size_t end = done.size();
-    while (end > 0 && !ready(end - 1)) --end;
+  for (size_t left = count; left > 0; --left) {
+    size_t end = count;
+    while (end > 0 && (done[end - 1] || missing(graph.nodes[end - 1].dependencies) > 0)) --end;
     require(end > 0, "the graph has a cycle");
-    done[end - 1] = true;
-    order.push_back(graph.nodes[end - 1].work);
+    const size_t next = end - 1;
+    for (size_t i = 0; i < count && started.size() < kMostStarted; ++i) {
+      const auto& [work, dependencies, programmatic] = graph.nodes[i];
+      if (std::ranges::count(programmatic, next) > 0 && !started.contains(i) &&
+          missing(dependencies) == missing(programmatic)) {
+        started[i] = work.target<KernelWork>()->start_early();
+      }
+    }
+    const auto rest = started.extract(next);
+    (rest.empty() ? graph.nodes[next].work : rest.mapped())();
+    done[next] = true;
   }
-  return [order = std::move(order)] {
-    for (const Work& work : order) work();
-  };
+}
+
+Work whole(const Graph& graph) {
+  return [graph] { run(graph); };
 }
 
 }  // namespace
@@ -57,7 +71,7 @@ EMULATOR_EXPORT cuGraphDestroy(Graph* graph) {
 
 EMULATOR_EXPORT cuGraphAddKernelNode_v2(Handle* node, Graph* graph, const Handle* dependencies,
                                         size_t count, const api::KernelNode* launch) {
-  return serve([&] { *node = add_node(*graph, prepare_launch(*launch), dependencies, count); });
+  return serve([&] { *node = add_node(*graph, KernelWork(*launch), dependencies, count); });
 }
 
 EMULATOR_EXPORT cuGraphAddChildGraphNode(Handle* node, Graph* graph, const Handle* dependencies,
@@ -69,9 +83,14 @@ EMULATOR_EXPORT cuGraphAddDependencies_v2(Graph* graph, const Handle* from, cons
                                           const api::Edge* edges, size_t count) {
   return serve([&] {
     for (size_t i = 0; i < count; ++i) {
-      require(edges == nullptr || edges[i].type == 0 || architecture() >= 90,
-              "programmatic edges need sm_90");
       add_dependency(*graph, from[i], to[i]);
+      if (edges == nullptr || edges[i].type != api::kProgrammaticEdge.type) continue;
+      const auto is_kernel = [&](Handle node) {
+        return graph->nodes[node - 1].work.target<KernelWork>() != nullptr;
+      };
+      require(architecture() >= 90 && is_kernel(from[i]) && is_kernel(to[i]),
+              "a programmatic edge must join two kernels, from sm_90");
+      graph->nodes[to[i] - 1].programmatic.push_back(from[i] - 1);
     }
   });
 }
@@ -87,7 +106,7 @@ EMULATOR_EXPORT cuGraphExecDestroy(Graph* instance) {
 
 EMULATOR_EXPORT cuGraphExecKernelNodeSetParams_v2(Graph* instance, Handle node,
                                                   const api::KernelNode* launch) {
-  return serve([&] { instance->nodes[position(*instance, node)].work = prepare_launch(*launch); });
+  return serve([&] { instance->nodes[position(*instance, node)].work = KernelWork(*launch); });
 }
 
 EMULATOR_EXPORT cuGraphLaunch(const Graph* instance, Stream* stream) {

@@ -56,27 +56,40 @@ void check_limits(const Launch& launch, const Function& function) {
 
 }  // namespace
 
-Work prepare_launch(const api::KernelNode& node) {
+KernelWork::KernelWork(const api::KernelNode& node)
+    : function_(reinterpret_cast<const Function*>(node.function)) {
   require(node.function != nullptr && node.extra == nullptr, "give a function, and no extras");
-  const auto& function = *reinterpret_cast<const Function*>(node.function);
+  const Function& function = *function_;
   const bool raised = function.dynamic_shared_bytes != Function{}.dynamic_shared_bytes;
-  Launch launch{.kernel = function.kernel,
-                .architecture = architecture(),
-                .grid = {node.grid.x, node.grid.y, node.grid.z},
-                .block = {node.block.x, node.block.y, node.block.z},
-                .cluster = std::max(function.kernel->cluster, 1),
-                .shared_bytes = static_cast<int>(node.shared_bytes),
-                .shared_limit = raised ? most_shared_bytes() : function.dynamic_shared_bytes};
+  launch_ = {.kernel = function.kernel,
+             .architecture = architecture(),
+             .grid = {node.grid.x, node.grid.y, node.grid.z},
+             .block = {node.block.x, node.block.y, node.block.z},
+             .cluster = std::max(function.kernel->cluster, 1),
+             .shared_bytes = static_cast<int>(node.shared_bytes),
+             .shared_limit = raised ? most_shared_bytes() : function.dynamic_shared_bytes};
   for (int i = 0; function.kernel->parameter_bytes[i] != 0; ++i) {
     const auto* bytes = static_cast<const char*>(node.parameters[i]);
-    launch.parameters.emplace_back(bytes, bytes + function.kernel->parameter_bytes[i]);
+    launch_.parameters.emplace_back(bytes, bytes + function.kernel->parameter_bytes[i]);
   }
-  check_limits(launch, function);
-  return [launch = std::move(launch), &function] {
-    if (const auto fault = run(launch)) {
-      throw Failure{kLaunchFailed, fault->message + source_lines(function, fault->backtrace)};
-    }
-  };
+  check_limits(launch_, function);
+}
+
+Work KernelWork::start_early() const {
+  const auto execution = std::make_shared<Execution>(launch_);
+  execution->start_early();
+  return [this, execution] { finish(*execution); };
+}
+
+void KernelWork::operator()() const {
+  Execution execution(launch_);
+  finish(execution);
+}
+
+void KernelWork::finish(Execution& execution) const {
+  if (const auto fault = execution.finish()) {
+    throw Failure{kLaunchFailed, fault->message + source_lines(*function_, fault->backtrace)};
+  }
 }
 
 EMULATOR_EXPORT cuModuleLoadData(Module** module, const char* image) {
@@ -128,7 +141,7 @@ EMULATOR_EXPORT cuLaunchKernelEx(const api::LaunchConfig* config, api::Function 
                                  void** parameters, void** extra) {
   return serve([&] {
     enqueue(reinterpret_cast<Stream*>(config->stream),
-            prepare_launch(
+            KernelWork(
                 {function, config->grid, config->block, config->shared_bytes, parameters, extra}));
   });
 }

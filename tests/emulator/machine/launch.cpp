@@ -10,16 +10,18 @@
 #include "ptx/interpreter.h"
 
 namespace emulator {
-namespace {
 
-struct Running {
+struct Execution::State {
   const Launch& launch;
   Cluster cluster;
   std::vector<void*> parameters;
   Thread* thread = nullptr;
   std::optional<Fault> fault;
 };
-Running* running = nullptr;
+
+namespace {
+
+Execution::State* running = nullptr;
 
 void* static_shared(const void* key, int bytes) {
   SharedMemory& shared = this_cluster().shared;
@@ -171,6 +173,7 @@ void run_cluster(Cluster& cluster, bool backwards) {
     for (size_t i = 0; i < warps.size(); ++i) {
       while (advance(*warps[backwards ? warps.size() - 1 - i : i], backwards)) advanced = true;
     }
+    if (!advanced && cluster.early) return;
     if (!advanced) report_deadlock(cluster);
   }
   if (!running->fault && !cluster.shared.margins_intact()) {
@@ -213,25 +216,42 @@ void fault(const char* format, ...) {
   __builtin_unreachable();
 }
 
-std::optional<Fault> run(const Launch& launch) {
-  Running state{launch, {launch.architecture, SharedMemory(launch.cluster, launch.shared_bytes)}};
+Execution::Execution(const Launch& launch)
+    : state_(new State{launch,
+                       {launch.architecture, SharedMemory(launch.cluster, launch.shared_bytes)}}) {
   for (const auto& bytes : launch.parameters) {
-    state.parameters.push_back(const_cast<char*>(bytes.data()));
+    state_->parameters.push_back(const_cast<char*>(bytes.data()));
   }
-  running = &state;
+}
+
+Execution::~Execution() = default;
+
+void Execution::start_early() {
+  running = state_.get();
   const Traps traps;
+  set_up(state_->cluster, state_->launch, {0, 0, 0});
+  state_->cluster.early = true;
+  run_cluster(state_->cluster, false);
+}
+
+std::optional<Fault> Execution::finish() {
+  running = state_.get();
+  const Traps traps;
+  const Launch& launch = state_->launch;
+  Cluster& cluster = state_->cluster;
   bool backwards = false;
   for (unsigned z = 0; z < launch.grid.z; ++z) {
     for (unsigned y = 0; y < launch.grid.y; ++y) {
-      for (unsigned x = 0; x < launch.grid.x && !state.fault; x += launch.cluster) {
-        set_up(state.cluster, launch, {x, y, z});
-        run_cluster(state.cluster, backwards);
+      for (unsigned x = 0; x < launch.grid.x && !state_->fault; x += launch.cluster) {
+        if (!cluster.early) set_up(cluster, launch, {x, y, z});
+        cluster.early = false;
+        ++cluster.signal;
+        run_cluster(cluster, backwards);
         backwards = !backwards;
       }
     }
   }
-  running = nullptr;
-  return state.fault;
+  return state_->fault;
 }
 
 }  // namespace emulator

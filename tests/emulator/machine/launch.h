@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,7 +28,21 @@ struct Fault {
   std::vector<void*> backtrace;
 };
 
-/// Runs the clusters one after another, up to the first fault. One launch may run at a time.
-std::optional<Fault> run(const Launch& launch);
+/// Runs the clusters of a launch one after another, up to the first fault. Only one host thread at
+/// a time may use these.
+class Execution {
+ public:
+  explicit Execution(const Launch& launch);
+  ~Execution();
+
+  /// Runs the first cluster as far as it gets before the kernels that it depends on have ended.
+  void start_early();
+  std::optional<Fault> finish();
+
+  struct State;
+
+ private:
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace emulator

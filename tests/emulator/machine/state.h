@@ -142,6 +142,8 @@ struct Cluster {
   int alive = 0;
   Barrier barrier;
   Signal signal = 0;
+  /// Whether the kernels that this one depends on have yet to end.
+  bool early = false;
 };
 
 // For the thread that is running.

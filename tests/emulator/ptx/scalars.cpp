@@ -116,7 +116,7 @@ constexpr Definition kDefinitions[] = {
     {"fence", nothing},
     {"fence.proxy.async", nothing, 90},
     {"fence.mbarrier_init", nothing, 90},
-    {"griddepcontrol", nothing, 90},
+    {"griddepcontrol.launch_dependents", nothing, 90},
     {"setmaxnreg", nothing, 90},
 };
 

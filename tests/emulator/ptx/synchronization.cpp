@@ -115,6 +115,10 @@ void wait_for_cluster(const Operation& operation) {
   wait_for_phase(cluster.barrier, thread.cluster_waits++, cluster.alive, cluster.signal);
 }
 
+void wait_for_dependencies(const Operation& /*operation*/) {
+  while (this_cluster().early) sleep_on(this_cluster().signal);
+}
+
 constexpr Definition kDefinitions[] = {
     {"shfl.sync", masked<shuffle>},
     {"vote.sync.ballot", masked<ballot>},
@@ -126,6 +130,7 @@ constexpr Definition kDefinitions[] = {
     {"barrier.sync", block_barrier},
     {"barrier.cluster.arrive", arrive_in_cluster, 90},
     {"barrier.cluster.wait", wait_for_cluster, 90},
+    {"griddepcontrol.wait", wait_for_dependencies, 90},
 };
 
 }  // namespace
