@@ -25,7 +25,7 @@ TIDY ?= $(CPP_SOURCES)
 TIDY_FLAGS = --target=$(shell $(BIN)/g++ -dumpmachine) --gcc-toolchain=$(PREFIX) \
              --sysroot=$(shell $(BIN)/g++ -print-sysroot) -isystem$(PREFIX)/include
 
-.PHONY: all demo test lint tidy format bench accuracy clean
+.PHONY: all demo test lint tidy format bench bench-gpu accuracy clean
 .DELETE_ON_ERROR:
 
 # The library, the Python package, and the command .conda/bin/tenon.
@@ -57,6 +57,9 @@ format: $(PREFIX)/.environment.yml
 
 bench: all $(BENCH_ENV)/.requirements.txt
 	PYTHONPATH=python $(BENCH_ENV)/bin/python -m bench $(ARGS)
+
+bench-gpu: all $(BENCH_ENV)/.requirements.txt
+	PYTHONPATH=python $(BENCH_ENV)/bin/python -m bench.gpu $(ARGS)
 
 accuracy: all $(BENCH_ENV)/.requirements.txt
 	PYTHONPATH=python $(BENCH_ENV)/bin/python -m bench.accuracy $(ARGS)

@@ -67,10 +67,14 @@ class Worker(Generic[Subject]):
             raise answer
         return answer
 
+    def stop(self) -> None:
+        """Ends the process. A call that another thread is in raises `WorkerError`."""
+        self._process.kill()
+        self._process.join()
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._process.kill()
-        self._process.join()
+        self.stop()
         self._connection.close()

@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,15 +12,12 @@ from bench.make import published, text, vision, yolo
 from bench.make.recipe import Recipe
 
 RECIPES: dict[str, Recipe] = {
-    "resnet50": partial(vision.trained_classifier, "resnet50.a1_in1k"),
-    "mobilenetv3": partial(vision.trained_classifier, "mobilenetv3_large_100.ra_in1k"),
-    "efficientnet-b0": partial(vision.trained_classifier, "efficientnet_b0.ra_in1k"),
+    **dict.fromkeys(vision.TIMM_WEIGHTS, vision.trained_classifier),
     "lraspp": vision.lraspp,
     "yolov5s": yolo.detector,
     "yolo11n": yolo.detector,
     "ppocr-det": published.text_detector,
     "ppocr-rec": published.text_recogniser,
-    "vit-small": partial(vision.trained_classifier, "vit_small_patch16_224.augreg_in21k_ft_in1k"),
     "minilm": text.exported_encoder,
     "minilm-hub": text.published_encoder,
     "ppocr-cls": published.direction_classifier,

@@ -17,6 +17,14 @@ from bench.make.seeding import check_conditioning, seed
 IMAGE_AXES = {0: "batch", 2: "height", 3: "width"}
 
 
+TIMM_WEIGHTS = {
+    "resnet50": "resnet50.a1_in1k",
+    "mobilenetv3": "mobilenetv3_large_100.ra_in1k",
+    "efficientnet-b0": "efficientnet_b0.ra_in1k",
+    "vit-small": "vit_small_patch16_224.augreg_in21k_ft_in1k",
+}
+
+
 class _MainOutput(nn.Module):
     """Takes a torchvision segmenter's class map out of its dictionary."""
 
@@ -29,7 +37,7 @@ class _MainOutput(nn.Module):
         return class_map
 
 
-def _imagenet_photographs(height: int, width: int) -> Array:
+def imagenet_photographs(height: int, width: int) -> Array:
     batch = samples.photographs(samples.PHOTOGRAPHS, height, width)
     return samples.normalise(batch, samples.IMAGENET_MEAN, samples.IMAGENET_DEVIATION)
 
@@ -40,7 +48,7 @@ def _write_variants(model: Model, network: nn.Module, inputs: Inputs, axes: Axes
     return inputs
 
 
-def _seeded(name: str, photographs: Array) -> nn.Module:
+def seeded_network(name: str, photographs: Array) -> nn.Module:
     options: dict[str, Any] = {"weights": None}
     if name in torchvision.models.list_models(torchvision.models.segmentation):
         network = _MainOutput(torchvision.models.get_model(name, weights_backbone=None, **options))
@@ -54,8 +62,8 @@ def _seeded(name: str, photographs: Array) -> nn.Module:
     return network
 
 
-def trained_classifier(weights: str, model: Model) -> Inputs:
-    network = timm.create_model(weights, pretrained=True)
+def trained_classifier(model: Model) -> Inputs:
+    network = timm.create_model(TIMM_WEIGHTS[model.name], pretrained=True)
     settings = network.pretrained_cfg
     fixed_size = settings.get("fixed_input_size", False)
 
@@ -70,15 +78,15 @@ def trained_classifier(weights: str, model: Model) -> Inputs:
 
 
 def lraspp(model: Model) -> Inputs:
-    photographs = _imagenet_photographs(512, 512)
-    network = _seeded("lraspp_mobilenet_v3_large", photographs)
-    inputs = Inputs({"image": photographs[:1]}, {"image": _imagenet_photographs(300, 421)[1:3]})
+    photographs = imagenet_photographs(512, 512)
+    network = seeded_network("lraspp_mobilenet_v3_large", photographs)
+    inputs = Inputs({"image": photographs[:1]}, {"image": imagenet_photographs(300, 421)[1:3]})
     return _write_variants(model, network, inputs, {"image": IMAGE_AXES, "output": IMAGE_AXES})
 
 
 def torchvision_family(model: Model) -> Inputs:
     size = 299 if model.name == "inception_v3" else 224
-    photographs = _imagenet_photographs(size, size)
+    photographs = imagenet_photographs(size, size)
     inputs = {"image": photographs[:1]}
-    write_onnx(_seeded(model.name, photographs), inputs, model.path)
+    write_onnx(seeded_network(model.name, photographs), inputs, model.path)
     return Inputs(inputs)

@@ -1,0 +1,1 @@
+"""Times and checks the CUDA back end, beside PyTorch and TensorRT."""
