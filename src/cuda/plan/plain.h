@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cuda/plan/planner.h"
+
+namespace tenon::cuda {
+
+/// A matrix product with a thread for each result. The operands have the type to compute in, and
+/// the rank of the output, to whose batch dimensions they broadcast.
+void emit_plain_product(Planner& planner, const Pointwise& left, const Pointwise& right,
+                        const Sink& sink);
+
+}  // namespace tenon::cuda
