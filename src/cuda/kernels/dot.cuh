@@ -20,7 +20,7 @@ __forceinline__ void dot(const Turn& turn, const DotSizes& sizes, const Input& i
   if constexpr (kTile.streams != 0) {
     block.run_as_stream(results);
   } else {
-    block.run_at_once(results);
+    block.run_at_once(results, block.tiles.corner(blockIdx.y));
   }
 }
 

@@ -53,14 +53,12 @@ struct Matrix {
   int width;
   int strides[kAxes];
 
-  int offset(const Place<kAxes>& place) const {
-    int sum = place.column * column_stride;
+  T* address(const Place<kAxes>& place) const {
+    int offset = place.column * column_stride;
 #pragma unroll
-    for (int axis = 0; axis < kAxes; ++axis) sum += place.axes[axis] * strides[axis];
-    return sum;
+    for (int axis = 0; axis < kAxes; ++axis) offset += place.axes[axis] * strides[axis];
+    return data + offset;
   }
-
-  T* address(const Place<kAxes>& place) const { return data + offset(place); }
 
   template <int kCount>
   __forceinline__ Packed<T, kCount> load(const Place<kAxes>& place) const {
@@ -128,13 +126,20 @@ struct Sink : Source<Function, kAxes> {
 
   Matrix<T, kAxes> output;
 
+  template <int kCount, class Own>
+  __forceinline__ static Vector<Result, kCount> compute(const Vector<Own, kCount>& own,
+                                                        const Fetched<kCount>& fetched) {
+    Vector<Result, kCount> results;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) results[i] = Function::apply(fetched, i, own[i]);
+    return results;
+  }
+
   /// Returns what it stored, before that was rounded to `T`.
   template <int kCount, class Own>
   __forceinline__ Vector<Result, kCount> store(int row, int column, const Vector<Own, kCount>& own,
                                                const Fetched<kCount>& fetched) const {
-    Vector<Result, kCount> results;
-#pragma unroll
-    for (int i = 0; i < kCount; ++i) results[i] = Function::apply(fetched, i, own[i]);
+    const Vector<Result, kCount> results = compute(own, fetched);
     output.store(this->domain.place(row, column), narrow<T>(results));
     return results;
   }

@@ -1,13 +1,12 @@
 #include <algorithm>
 
 #include "cuda/plan/dot/dot.h"
+#include "cuda/plan/expand.h"
 #include "cuda/plan/primitives.h"
 #include "cuda/plan/stencil.h"
 
 namespace tenon::cuda {
 namespace {
-
-constexpr int64_t kMostGroups = 65535;
 
 /// Gives the image of a one-dimensional layer a height of 1.
 View with_height(const View& view, int axis) {
@@ -83,12 +82,13 @@ void multiply_by_groups(Dot& dot, int64_t groups) {
 }  // namespace
 
 void plan_node(Planner& planner, const Node& node, const prim::Conv& conv) {
+  if (plan_expansion(planner, node)) return;
   if (is_depthwise_stencil(planner, node)) return plan_depthwise(planner, node);
   const std::optional<DType> dtype = dot_type(planner, node);
   // The tensor cores would spend all but a sliver of their work on padding.
   const bool is_thin = conv.groups > 1 && planner.shape(node.inputs[1])[1] == 1;
   if (!dtype || is_thin || conv.windows.empty() || conv.windows.size() > 2 ||
-      conv.groups > kMostGroups) {
+      conv.groups > kMostGridRows) {
     return plan_plainly(planner, node, conv);
   }
   std::vector<prim::Window> windows = conv.windows;
@@ -118,7 +118,7 @@ void plan_node(Planner& planner, const Node& node, const prim::Conv& conv) {
     return window.size == window.stride && window.dilation == 1 && has_no_pads(window);
   };
   if (conv.transposed && conv.groups == 1 && all_windows(tiles_output) &&
-      windows[0].size * windows[1].size <= kMostGroups) {
+      windows[0].size * windows[1].size <= kMostGridRows) {
     multiply_by_phases(dot);
     return emit_dot(planner, std::move(dot));
   }

@@ -6,7 +6,6 @@
 namespace tenon::cuda {
 
 void plan_node(Planner& planner, const Node& node, const prim::MatMul& matmul) {
-  constexpr int64_t kMostProducts = 65535;
   const Shape result = planner.shape(node.outputs[0]);
   const Shape right = planner.shape(node.inputs[1]);
   const int rank = static_cast<int>(result.size());
@@ -14,7 +13,7 @@ void plan_node(Planner& planner, const Node& node, const prim::MatMul& matmul) {
   const int batch_axes = right.size() == 2 ? 0 : rank - 2;
   const Shape batch(result.begin(), result.begin() + batch_axes);
   const std::optional<DType> dtype = dot_type(planner, node);
-  if (!dtype || element_count(batch) > kMostProducts) return plan_plainly(planner, node, matmul);
+  if (!dtype || element_count(batch) > kMostGridRows) return plan_plainly(planner, node, matmul);
 
   const int64_t depth = right[right.size() - 2];
   const int64_t columns = result.back();

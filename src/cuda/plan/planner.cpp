@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "cuda/plan/excite.h"
 #include "cuda/plan/primitives.h"
 #include "cuda/plan/storage.h"
+#include "graph/epilogue.h"
 
 namespace tenon::cuda {
 namespace {
@@ -36,6 +38,10 @@ Planner::Result Planner::plan(const Graph& graph, const Settings& settings, Pack
 }
 
 void Planner::plan_computation(const Node& node) {
+  if (plan_excitation(*this, node)) {
+    decision_ = -1;
+    return;
+  }
   const Node* next = node.as<prim::Map>() ? follower(node.outputs[0]) : nullptr;
   if (next != nullptr && reads_source(*next, node.outputs[0]) &&
       element_count(shape(next->outputs[0])) > 0) {
@@ -104,6 +110,15 @@ Sink Planner::sink() {
   Pointwise function = pointwise(*map, own);
   absorb_follower();
   return {std::move(function), with_an_axis(output(map->outputs[0], Layout::any))};
+}
+
+const Node* Planner::next_layer(const Node& node) const {
+  int position = graph().values[node.outputs[0]].producer;
+  if (epilogue_of(graph(), uses(), position) != nullptr) ++position;
+  const ValueId result = graph().nodes[position].outputs[0];
+  if (uses().sole_reader(result) != position + 1) return nullptr;
+  const Node& next = graph().nodes[position + 1];
+  return next.inputs[0] == result ? &next : nullptr;
 }
 
 size_t Planner::choose(std::string problem, std::vector<std::string> candidates) {

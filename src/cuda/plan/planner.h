@@ -66,6 +66,10 @@ class Planner final : public Placement {
   /// be fused. The views have any strides.
   Sink sink();
 
+  /// The node after this one and its fused `Map`, if it alone reads their result, as its first
+  /// input.
+  const Node* next_layer(const Node& node) const;
+
   /// The position of the candidate to use. The steps emitted from here to the end of the node, or
   /// to the next choice, are timed together when the candidates are tuned.
   size_t choose(std::string problem, std::vector<std::string> candidates);

@@ -23,7 +23,7 @@ bool is_stencil(const Planner& planner, const Node& node, std::span<const prim::
     if (window.stride > 16 || window.extent() > 1024) return false;
     span *= window.stride == 1 ? window.size : window.extent();
   }
-  return span <= 169;
+  return span <= 121;
 }
 
 struct Stencil {
@@ -39,27 +39,21 @@ struct Stencil {
            with.y.threads(sizes.y.output) * with.x.threads(sizes.x.output);
   }
 
-  /// In cycles; 0 for a tile that needs too many registers.
+  /// In cycles.
   double estimate(const StencilTile& with, const Target& target) const {
-    const int taps = with.y.taps * with.x.taps;
-    const int weights = with.kind == StencilTile::kWeighted ? taps + 1 : 0;
-    const int loads = with.y.inputs() * with.x.inputs();
-    const int outputs = with.y.outputs * with.x.outputs;
+    const auto [registers, loads, per_window] = StencilWork(with, input_bytes, result_work);
+    const int weights = with.kind == StencilTile::kWeighted ? with.y.taps * with.x.taps + 1 : 0;
     const int words = std::max(with.channels * input_bytes / 4, 1);
-    const int registers = with.channels * (weights + outputs + with.x.inputs()) + 24;
-    if (registers > 200 || outputs * taps * with.channels > 1024) return 0;
-
-    const double instructions = 60 + weights + loads * (2 + words + with.channels) +
-                                outputs * (8 + with.channels * (taps + 1 + result_work));
-    const double l1_cycles = weights * with.channels + (loads + outputs) * (words + 1);
+    const double instructions = 40 + weights + per_window;
+    const double l1_cycles =
+        weights * with.channels + (loads + with.y.outputs * with.x.outputs) * (words + 1);
     const auto blocks = divide_up(divide_up(threads(with), kThreads), target.multiprocessors);
     const int in_flight = std::min(loads * words, 255 - registers);
     const int resident = std::min(512 / (registers + in_flight), 8);
+    const int64_t waits =
+        divide_up(blocks, resident) * divide_up(int64_t{loads} * words, in_flight);
     return static_cast<double>(blocks) * std::max(1.2 * instructions, 4 * l1_cycles) +
-           static_cast<double>(divide_up(blocks, resident) *
-                               divide_up(int64_t{loads} * words, in_flight)) *
-               600 +
-           2.5 * instructions;
+           static_cast<double>(waits) * 600 + 2.5 * per_window;
   }
 
   std::string text() const {
@@ -72,10 +66,6 @@ struct Stencil {
   }
 };
 
-std::string name_of(const StencilTile& tile) {
-  return fmt::format("{}x{}x{}", tile.y.outputs, tile.x.outputs, tile.channels);
-}
-
 StencilTile choose_tile(Planner& planner, const Stencil& stencil) {
   constexpr size_t kMostCandidates = 12;
   StencilTile tile = stencil.tile;
@@ -86,14 +76,8 @@ StencilTile choose_tile(Planner& planner, const Stencil& stencil) {
     return tile;
   }
   std::multimap<double, StencilTile> ranked;
-  for (tile.channels = 1; tile.channels <= stencil.width; tile.channels *= 2) {
-    for (const auto& [rows, columns] :
-         {std::pair(1, 1), {1, 2}, {2, 2}, {1, 4}, {2, 4}, {4, 2}, {4, 4}, {1, 7}, {2, 7}}) {
-      tile.y.outputs = rows;
-      tile.x.outputs = columns;
-      const double cycles = stencil.estimate(tile, planner.target());
-      if (cycles > 0) ranked.emplace(cycles, tile);
-    }
+  for (const StencilTile& candidate : stencil_tiles(tile, stencil.width)) {
+    ranked.emplace(stencil.estimate(candidate, planner.target()), candidate);
   }
   std::vector<StencilTile> tiles;
   std::vector<std::string> names;
@@ -115,10 +99,6 @@ void emit_stencil(Planner& planner, int kind, const View& image, std::vector<pri
   const View input = as_image(image);
   const Sink sink = planner.sink().arranged(as_image);
 
-  const auto axis = [&](int index) {
-    const prim::Window& window = windows[index];
-    return StencilAxis{1, narrow(window.size), narrow(window.stride), narrow(window.dilation)};
-  };
   const auto span = [&](int index) {
     const int size = narrow(input.shape[index + 1]);
     const int pad = narrow(windows[index].pad_before.value());
@@ -131,7 +111,7 @@ void emit_stencil(Planner& planner, int kind, const View& image, std::vector<pri
   };
   const int bytes = static_cast<int>(size_of(input.dtype));
   const Stencil stencil{
-      {kind, 1, axis(0), axis(1)},
+      {kind, 1, stencil_axis(windows[0]), stencil_axis(windows[1])},
       {narrow(input.shape[0]), narrow(input.strides[0]), narrow(input.shape[3]), span(0), span(1)},
       bytes,
       instruction_count(sink.function.expr),
@@ -153,35 +133,59 @@ void emit_stencil(Planner& planner, int kind, const View& image, std::vector<pri
 
 }  // namespace
 
-std::array<View, 2> pack_taps(Planner& planner, const Node& node) {
+StencilAxis stencil_axis(const prim::Window& window) {
+  return {1, narrow(window.size), narrow(window.stride), narrow(window.dilation)};
+}
+
+StencilWork::StencilWork(const StencilTile& tile, int input_bytes, int result_work)
+    : loads(tile.y.inputs() * tile.x.inputs()) {
+  const int taps = tile.y.taps * tile.x.taps;
+  const int weights = tile.kind == StencilTile::kWeighted ? taps + 1 : 0;
+  const int outputs = tile.y.outputs * tile.x.outputs;
+  registers = tile.channels * (weights + outputs + tile.x.inputs()) + 24;
+  instructions = 20 + loads * (2 + std::max(tile.channels * input_bytes / 4, 1) + tile.channels) +
+                 outputs * (8 + tile.channels * (taps + 1 + result_work));
+}
+
+std::vector<StencilTile> stencil_tiles(StencilTile tile, int width) {
+  std::vector<StencilTile> tiles{tile};
+  for (tile.channels = 1; tile.channels <= width; tile.channels *= 2) {
+    for (const auto& [rows, columns] :
+         {std::pair(1, 1), {1, 2}, {2, 2}, {1, 4}, {2, 4}, {4, 2}, {4, 4}, {1, 7}, {2, 7}}) {
+      tile.y.outputs = rows;
+      tile.x.outputs = columns;
+      const StencilWork work(tile, 2, 0);
+      const bool is_new = rows * columns * tile.channels > 1;
+      if (is_new && work.registers <= 200 && work.instructions <= 1500) tiles.push_back(tile);
+    }
+  }
+  return tiles;
+}
+
+std::string name_of(const StencilTile& tile) {
+  return fmt::format("{}x{}x{}", tile.y.outputs, tile.x.outputs, tile.channels);
+}
+
+View pack_taps(Planner& planner, const Node& node) {
   const Tensor& weights = *planner.graph().constant(node.inputs[1]);
   const int64_t channels = weights.shape()[0];
   const int64_t taps = weights.size() / channels;
-  const View packed = planner.pack(weights, "cuda taps", {}, [&] {
-    const Tensor source = as_floats(weights);
+  return planner.pack(weights, "cuda taps", {}, [&] {
+    const Tensor source = converted(weights, DType::f32);
     const Tensor pack(DType::f32, {taps, channels});
     for (int64_t i = 0; i < pack.size(); ++i) {
       pack.values<float>()[i] = source.values<float>()[i % channels * taps + i / channels];
     }
     return pack;
   });
-  if (node.inputs.size() > 2)
-    return {packed, pack_bias(planner, {planner, node.inputs[2]}, channels)};
-  return {packed, planner.pack(weights, "cuda zero bias", {}, [&] {
-            return Tensor::from({channels}, std::vector<float>(channels));
-          })};
 }
 
 bool is_depthwise_stencil(const Planner& planner, const Node& node) {
   const auto* conv = node.as<prim::Conv>();
   if (conv == nullptr || conv->transposed || conv->groups == 1) return false;
-  const auto is_constant = [&](ValueId value) {
-    return planner.graph().constant(value) != nullptr;
-  };
   const Shape weights = planner.shape(node.inputs[1]);
   return weights[0] == conv->groups && weights[1] == 1 &&
-         is_stencil(planner, node, conv->windows) &&
-         std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_constant);
+         is_stencil(planner, node, conv->windows) && has_constant_weights(planner, node);
 }
 
 void plan_depthwise(Planner& planner, const Node& node) {
@@ -189,7 +193,9 @@ void plan_depthwise(Planner& planner, const Node& node) {
   const View* plain = source.plain();
   const bool is_usable = plain != nullptr && satisfies(*plain, Layout::unit_inner);
   emit_stencil(planner, StencilTile::kWeighted, is_usable ? *plain : stored(planner, node, source),
-               node.as<prim::Conv>()->windows, false, pack_taps(planner, node));
+               node.as<prim::Conv>()->windows, false,
+               std::array{pack_taps(planner, node),
+                          bias_or_zeros(planner, node, planner.shape(node.inputs[1])[0])});
 }
 
 void plan_node(Planner& planner, const Node& node, const prim::Pool& pool) {

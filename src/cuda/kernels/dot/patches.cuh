@@ -16,12 +16,13 @@ struct PatchLoad {
   static constexpr int kPixels = kTile.cell_pixels;
   static constexpr int kChannels = DotTile::kCellBytes / sizeof(T) / kPixels;
   static constexpr bool kCopies = kTile.copies_cells != 0;
-  static constexpr uint32_t kAbsent = 1U << 31;
-
   /// Offsets in the patch, in bytes.
   uint32_t places[kCells];
-  /// Offsets in the input if cells are copied, and else its rows; or `kAbsent`.
-  uint32_t sources[kCells][kPixels];
+  /// Where cells are copied: their addresses, and their sizes, which are 0 for padding.
+  const T* addresses[kCells];
+  int bytes[kCells];
+  /// Where they are computed: their rows of the input, which are -1 for padding.
+  int rows[kCells][kPixels];
   int channels[kCells];
   typename Input::template Fetched<kChannels> fetched[kCells][kPixels];
 
@@ -52,12 +53,12 @@ struct PatchLoad {
         const int row =
             tiles.input_row(corner.image + at.image, tile.y.position(corner.y, at.y, outer_y),
                             tile.x.position(corner.x, at.x, outer_x) * kPixels + pixel);
-        uint32_t source = row;
-        if constexpr (kCopies) {
-          source = input.function.x0.offset(input.domain.place(row, channels[i]));
-        }
         const bool exists = has(i) && row >= 0 && channels[i] < tiles.sizes.channels;
-        sources[i][pixel] = exists ? source : kAbsent;
+        rows[i][pixel] = exists ? row : -1;
+        if constexpr (kCopies) {
+          addresses[i] = input.function.x0.address(input.domain.place(row, channels[i]));
+          bytes[i] = exists ? DotTile::kCellBytes : 0;
+        }
       }
     }
   }
@@ -67,7 +68,12 @@ struct PatchLoad {
 #pragma unroll
     for (int i = 0; i < kCells; ++i) {
       pin(places[i]);
-      pin(sources[i][0]);
+      if constexpr (kCopies) {
+        pin(addresses[i]);
+        pin(bytes[i]);
+      } else {
+        pin(rows[i][0]);
+      }
     }
   }
 
@@ -76,16 +82,12 @@ struct PatchLoad {
     for (int i = 0; i < kCells; ++i) {
 #pragma unroll
       for (int pixel = 0; pixel < kPixels; ++pixel) {
-        const bool exists = sources[i][pixel] != kAbsent;
-        const int source = static_cast<int>(sources[i][pixel]);
         if constexpr (kCopies) {
-          if (has(i)) {
-            copy_async(shared_address(patch) + places[i], input.function.x0.data + source, exists);
-          }
+          if (has(i)) copy_async(shared_address(patch) + places[i], addresses[i], bytes[i]);
         } else {
           // Any element that exists will do for the others: it is cheaper than a branch.
           fetched[i][pixel] = input.template fetch<kChannels>(
-              exists ? source : 0, channels[i] < input.domain.columns ? channels[i] : 0);
+              ::max(rows[i][pixel], 0), channels[i] < input.domain.columns ? channels[i] : 0);
         }
       }
     }
@@ -107,7 +109,7 @@ struct PatchLoad {
           const auto words = bit_cast<Vector<uint32_t, 4 / kPixels>>(narrow<T>(values));
 #pragma unroll
           for (int j = 0; j < 4 / kPixels; ++j) {
-            cell[pixel * 4 / kPixels + j] = sources[i][pixel] != kAbsent ? words[j] : 0;
+            cell[pixel * 4 / kPixels + j] = rows[i][pixel] >= 0 ? words[j] : 0;
           }
         }
         if (has(i)) *reinterpret_cast<Vector<uint32_t, 4>*>(patch + places[i]) = cell;

@@ -43,11 +43,10 @@ struct DotBlock {
 
   /// For the least latency: one tile, with all of its loads in flight together.
   template <class Results>
-  __forceinline__ void run_at_once(Results results) const {
+  __forceinline__ void run_at_once(Results& results, const Pixel& corner) const {
     constexpr int kUnits = kTile.patch_slots;
     start_weights(kUnits);
     Results::begin();
-    const Pixel corner = tiles.corner(blockIdx.y);
     Patch loads[kUnits];
 #pragma unroll
     for (int unit = 0; unit < kUnits; ++unit) {
@@ -57,6 +56,7 @@ struct DotBlock {
     results.locate(tiles, corner);
     Products<kTile, T> sums;
     sums.clear();
+    Results::meet();
 
     if (kTile.constant_weights != 0) turn.wait();
 #pragma unroll
@@ -80,7 +80,7 @@ struct DotBlock {
   /// tile is on its way while this one is multiplied and stored. Partial sums need one tile a
   /// block.
   template <class Results>
-  __forceinline__ void run_as_stream(Results results) const {
+  __forceinline__ void run_as_stream(Results& results) const {
     constexpr int kSlots = kTile.patch_slots;
     constexpr int kAhead = kSlots - 1;
     const int units = tiles.sizes.units;
@@ -89,6 +89,7 @@ struct DotBlock {
         start_weights(kTile.keeps_weights != 0 ? units : ::min(kAhead, own_tiles * units));
     Results::begin();
     Products<kTile, T> sums;
+    Results::meet();
     if (kTile.constant_weights != 0) turn.wait();
 
     // The unit to load next.

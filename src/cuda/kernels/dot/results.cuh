@@ -4,8 +4,9 @@
 #include "dot/weights.cuh"
 #include "ptx/clusters.cuh"
 
-// The ways from a tile's sums to the sink. Each has `locate`, which reads nothing, `fetch` for the
-// sink's operands, and `store`.
+// The ways from a tile's sums to the sink. Each has `begin` and `meet`, between which the blocks of
+// a cluster get ready for each other; `locate`, which reads nothing; `fetch` for the sink's
+// operands; and `store`.
 
 namespace tenon::cuda {
 
@@ -35,6 +36,7 @@ struct DirectResults {
   Fetched fetched[kRows][kRuns];
 
   static void begin() {}
+  static void meet() {}
 
   __forceinline__ void locate(const Tiles<kTile>& tiles, const Pixel& corner) {
 #pragma unroll
@@ -118,6 +120,10 @@ struct SplitResults {
     }
   }
 
+  static void meet() {
+    if constexpr (kBlocks > 1) wait_for_cluster();
+  }
+
   __forceinline__ void locate(const Tiles<kTile>& tiles, const Pixel& corner) {
 #pragma unroll
     for (int i = 0; i < kShares; ++i) {
@@ -132,7 +138,6 @@ struct SplitResults {
       if (column >= output.domain.columns) rows[i] = -1;
       if (rows[i] >= 0) fetched[i] = output.template fetch<kWidth>(rows[i], column);
     }
-    if constexpr (kBlocks > 1) wait_for_cluster();
   }
 
   __forceinline__ void store(const Output& output, const Sums& sums) {

@@ -97,6 +97,15 @@ inline void pin(uint32_t& value) {
   asm volatile("" : "+r"(value));
 }
 
+inline void pin(int& value) {
+  asm volatile("" : "+r"(value));
+}
+
+template <class T>
+inline void pin(T*& address) {
+  asm volatile("" : "+l"(address));
+}
+
 inline uint64_t nanoseconds() {
   uint64_t time;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));

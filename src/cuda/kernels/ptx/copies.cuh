@@ -6,10 +6,9 @@
 
 namespace tenon::cuda {
 
-/// Copies 16 bytes, or writes zeros and reads nothing unless `present`.
-inline void copy_async(uint32_t to, const void* from, bool present = true) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
-               "r"(present ? 16 : 0)
+/// Copies 16 bytes, or writes zeros and reads nothing if `bytes` is 0.
+inline void copy_async(uint32_t to, const void* from, int bytes = 16) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
                : "memory");
 }
 

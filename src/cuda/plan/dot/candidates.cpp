@@ -14,7 +14,6 @@ constexpr size_t kMostCandidates = 24;
 // Steps and loads are unrolled, and a block should not wait long for its instructions.
 constexpr int kMostSteps = 56;
 constexpr int kMostCellsPerThread = 24;
-constexpr int64_t kMostGridRows = 65535;
 
 /// All but the sizes of the tile and of its parts.
 DotTile blank_tile(const DotProblem& problem) {
@@ -148,6 +147,8 @@ void for_each_depth(const DotProblem& problem, const Target& target, DotTile til
   }
 }
 
+}  // namespace
+
 bool is_feasible(const DotProblem& problem, const DotTile& tile, const Target& target) {
   const int units_at_once = tile.streams != 0 ? 1 : tile.patch_slots;
   return tile.steps() <= kMostSteps &&
@@ -155,8 +156,6 @@ bool is_feasible(const DotProblem& problem, const DotTile& tile, const Target& t
              int64_t{kMostCellsPerThread} * tile.threads() &&
          resident_blocks(problem, tile, target) > 0;
 }
-
-}  // namespace
 
 std::vector<DotTile> dot_candidates(const DotProblem& problem, const Target& target) {
   // Tiles of one kind differ in ways that the estimate ranks well enough.

@@ -23,7 +23,7 @@ int registers(const DotProblem& problem, const DotTile& tile) {
       tile.warpgroups != 0 ? 32 : (8 * tile.row_tiles + 8) * (1 + tile.compensated);
   const int held = tile.copies_cells != 0 ? 0 : problem.cell_elements() * problem.source_bytes / 4;
   const int loads =
-      cells_per_thread(tile) * (2 + held) * (tile.streams != 0 ? 1 : tile.patch_slots);
+      cells_per_thread(tile) * (3 + held) * (tile.streams != 0 ? 1 : tile.patch_slots);
   const int fetched = std::min(sums * problem.operand_bytes / 4, 32);
   const int working = sums * (1 + tile.compensated) + operands;
   return 24 + fetched + (tile.streams != 0 ? working + loads : std::max(working, loads));
@@ -69,7 +69,7 @@ double estimate(const DotProblem& problem, const DotTile& tile, const Target& ta
       (patch_bytes + (fetches_weights ? weight_bytes : 0)) / 128 + tile.inbox_bytes() / 32.0;
   const double loading = units * cells_per_thread(tile) * (tile.copies_cells != 0 ? 14 : 50);
   const double storing = 4 * tiles * (4 + problem.result_work) / tile.splits() + 30;
-  const double issue = warps / 4 * (loading + 25 * units + storing + (persists ? 0 : 150));
+  const double issue = warps / 4 * (loading + 25 * units + storing + (persists ? 60 : 150));
   const double memory = (patch_bytes + (fetches_weights ? weight_bytes : 0) +
                          results * (problem.operand_bytes + problem.result_bytes)) /
                         44;
@@ -90,7 +90,7 @@ double estimate(const DotProblem& problem, const DotTile& tile, const Target& ta
   const double late_weights =
       fetches_weights ? 0 : std::max(0.0, weight_bytes * together / 44 - 1800);
   const double crowding = std::max(0.0, together * tile.shared_bytes() / target.shared_bytes - 0.5);
-  return turns * busy + std::ceil(turns / together) * waiting + (persists ? 900 : 0) + code +
+  return turns * busy + std::ceil(turns / together) * waiting + (persists ? 1150 : 0) + code +
          late_weights + 600 * crowding;
 }
 

@@ -10,8 +10,6 @@
 namespace tenon::cuda {
 namespace {
 
-constexpr int64_t kMostGridRows = 65535;
-
 /// For each element, of the operands that are not the same in all rows.
 int bytes_fetched(const Pointwise& function) {
   int bytes = 0;
@@ -25,11 +23,9 @@ int bytes_fetched(const Pointwise& function) {
 
 void describe_operands(const Planner& planner, Dot& dot) {
   DotProblem& problem = dot.problem;
-  const View* plain = dot.input.plain();
-  problem.compensated = problem.dtype == DType::f32 && planner.precision() != Precision::tf32;
-  problem.copies_cells = plain != nullptr && plain->dtype == problem.dtype &&
-                         vector_width(*plain) >= problem.cell_elements() &&
-                         (planner.exact() || dot.weights.constant != nullptr);
+  problem.compensated = is_compensated(planner, problem.dtype);
+  problem.copies_cells =
+      has_cells(dot.input, problem) && (planner.exact() || dot.weights.constant != nullptr);
   problem.has_bias = dot.bias.has_value();
   problem.constant_weights = dot.weights.constant != nullptr;
   problem.source_bytes = std::max(bytes_fetched(dot.input), 2);
@@ -68,6 +64,40 @@ std::optional<DType> dot_type(const Planner& planner, const Node& node) {
   return dtype == DType::f32 && planner.precision() == Precision::half ? DType::f16 : dtype;
 }
 
+bool is_compensated(const Planner& planner, DType dtype) {
+  return dtype == DType::f32 && planner.precision() != Precision::tf32;
+}
+
+bool has_cells(const Pointwise& input, const DotProblem& problem) {
+  const View* plain = input.plain();
+  return plain != nullptr && plain->dtype == problem.dtype &&
+         vector_width(*plain) >= problem.cell_elements();
+}
+
+DotSizes dot_sizes(const DotProblem& problem, const DotTile& tile) {
+  const DotCover cover(problem, tile);
+  return {narrow(problem.images),     narrow(problem.y.input),  narrow(problem.x.input),
+          narrow(problem.channels),   narrow(problem.y.output), narrow(problem.x.output),
+          narrow(problem.y.pad),      narrow(problem.x.pad),    narrow(cover.units),
+          narrow(cover.column_blocks)};
+}
+
+bool has_constant_weights(const Planner& planner, const Node& node) {
+  return std::all_of(node.inputs.begin() + 1, node.inputs.end(),
+                     [&](ValueId value) { return planner.graph().constant(value) != nullptr; });
+}
+
+bool is_pointwise_layer(const Planner& planner, const Node& node) {
+  const auto* conv = node.as<prim::Conv>();
+  const auto is_point = [](const prim::Window& window) {
+    return window.size == 1 && window.stride == 1 && window.pad_before.value() == 0 &&
+           window.pad_after.value() == 0;
+  };
+  return conv != nullptr && conv->groups == 1 && conv->windows.size() == 2 &&
+         std::ranges::all_of(conv->windows, is_point) && dot_type(planner, node) &&
+         has_constant_weights(planner, node);
+}
+
 Pointwise dot_input(Planner& planner, const Node& node, bool has_window) {
   // Every block of columns reads the input again, and with a window its neighbours' edges too.
   constexpr int kMostInstructions = 4;
@@ -99,10 +129,7 @@ void emit_dot(Planner& planner, Dot dot) {
                              : View{weights.buffer, 0, DType::f32, {1}, {1}};
 
   Call call = planner.call("dot.cuh", fmt::format("dot<{}>", literal(tile)));
-  call.sizes(DotSizes{narrow(problem.images), narrow(problem.y.input), narrow(problem.x.input),
-                      narrow(problem.channels), narrow(problem.y.output), narrow(problem.x.output),
-                      narrow(problem.y.pad), narrow(problem.x.pad), narrow(cover.units),
-                      narrow(cover.column_blocks)});
+  call.sizes(dot_sizes(problem, tile));
   call.source(dot.input).reads(weights).reads(bias).sink(dot.output);
   const int resident = std::max(resident_blocks(problem, tile, planner.target()), 1);
   call.grid = {cover.column_blocks * tile.depth_blocks,

@@ -19,6 +19,21 @@ struct Dot {
 /// The type in which the tensor cores would take the node's operands, if they can.
 std::optional<DType> dot_type(const Planner& planner, const Node& node);
 
+/// Whether operands of this type need two parts each, for the accuracy that was asked for.
+bool is_compensated(const Planner& planner, DType dtype);
+
+/// Whether the input's cells can be copied as they are.
+bool has_cells(const Pointwise& input, const DotProblem& problem);
+
+DotSizes dot_sizes(const DotProblem& problem, const DotTile& tile);
+
+/// Whether all of the node's inputs but the first are constants.
+bool has_constant_weights(const Planner& planner, const Node& node);
+
+/// Whether the node is a convolution of a 2-D image, with a `dot_type` and constant weights, that
+/// multiplies each pixel by one matrix.
+bool is_pointwise_layer(const Planner& planner, const Node& node);
+
 /// The node's first operand. It is stored first if the dot kernel would read it badly.
 Pointwise dot_input(Planner& planner, const Node& node, bool has_window);
 

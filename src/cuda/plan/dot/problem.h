@@ -9,6 +9,9 @@
 
 namespace tenon::cuda {
 
+/// The most blocks along y or z.
+inline constexpr int64_t kMostGridRows = 65535;
+
 /// All that decides which tile suits a convolution or a matrix product. A product is one row of
 /// pixels, with one tap.
 struct DotProblem {
@@ -66,6 +69,9 @@ struct DotCover {
   /// For each block of a cluster.
   int64_t units;
 };
+
+/// Whether the tile fits a multiprocessor, in code of a modest size.
+bool is_feasible(const DotProblem& problem, const DotTile& tile, const Target& target);
 
 /// Tiles that can do the problem, of different kinds, the quickest by `estimate` first.
 std::vector<DotTile> dot_candidates(const DotProblem& problem, const Target& target);

@@ -10,13 +10,6 @@
 namespace tenon::cuda {
 namespace {
 
-Tensor converted(const Tensor& tensor, DType dtype) {
-  if (tensor.dtype() == dtype) return tensor;
-  const Tensor result(dtype, tensor.shape());
-  expr::convert(tensor.dtype(), tensor.data(), dtype, result.data(), tensor.size());
-  return result;
-}
-
 /// With the constant, these determine a pack of it.
 Shape numbers_of(const View& view, Shape numbers) {
   numbers.push_back(view.offset);
@@ -82,8 +75,17 @@ Filter::Filter(Planner& planner, ValueId value) : constant(planner.graph().const
                                     .strides = dense_strides(constant->shape())};
 }
 
-Tensor as_floats(const Tensor& constant) {
-  return converted(constant, DType::f32);
+Tensor converted(const Tensor& tensor, DType dtype) {
+  if (tensor.dtype() == dtype) return tensor;
+  const Tensor result(dtype, tensor.shape());
+  expr::convert(tensor.dtype(), tensor.data(), dtype, result.data(), tensor.size());
+  return result;
+}
+
+View bias_or_zeros(Planner& planner, const Node& layer, int64_t columns) {
+  if (layer.inputs.size() > 2) return pack_bias(planner, {planner, layer.inputs[2]}, columns);
+  return planner.pack(*planner.graph().constant(layer.inputs[1]), "cuda zero bias", {columns},
+                      [&] { return Tensor::from({columns}, std::vector<float>(columns)); });
 }
 
 View pack_weights(Planner& planner, const Filter& weights, const DotProblem& problem,
@@ -121,7 +123,7 @@ View pack_bias(Planner& planner, const Filter& bias, int64_t columns) {
     return padded;
   }
   return planner.pack(*bias.constant, "cuda bias", numbers_of(view, {columns}), [&] {
-    const Tensor source = as_floats(*bias.constant);
+    const Tensor source = converted(*bias.constant, DType::f32);
     const Tensor pack(DType::f32, shape);
     std::ranges::fill(pack.values<float>(), 0.0F);
     for (int64_t i = 0; i < view.size(); ++i) {

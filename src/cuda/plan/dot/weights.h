@@ -21,7 +21,10 @@ View pack_weights(Planner& planner, const Filter& weights, const DotProblem& pro
 /// `bias` is [batch..., column]. It becomes float32, with `columns` for each of the batch.
 View pack_bias(Planner& planner, const Filter& bias, int64_t columns);
 
-/// The constant's elements, as float32.
-Tensor as_floats(const Tensor& constant);
+/// The constant bias of a `Conv` with constant weights, as `pack_bias` gives it.
+View bias_or_zeros(Planner& planner, const Node& layer, int64_t columns);
+
+/// The tensor itself if it has this type, and else a copy that has.
+Tensor converted(const Tensor& tensor, DType dtype);
 
 }  // namespace tenon::cuda
