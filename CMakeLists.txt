@@ -64,6 +64,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64" AND CMAKE_CXX_COMPILER_ID STREQUAL "
   target_compile_options(tenon_cpu PRIVATE -fno-schedule-insns)
 endif()
 include(cmake/engine_file.cmake)
+include(cmake/cuda.cmake)
 
 # A shared library of these layers and one file from src/libraries.
 function(tenon_library target alias source)

@@ -12,6 +12,7 @@ target_compile_options(tenon_test_support PUBLIC -O0)
 # One program per folder, linked with the layers that it needs.
 function(tenon_test folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(REMOVE_ITEM sources ${cpu_cases})
   if(sources)
     add_executable(${folder}_test ${sources})
     list(TRANSFORM ARGN PREPEND tenon_)
@@ -21,7 +22,15 @@ function(tenon_test folder)
 endfunction()
 
 tenon_test(core)
-tenon_test(cpu cpu)
+
+# The CPU's cases also run on the GPU, but for those of its own math functions.
+file(GLOB cpu_cases CONFIGURE_DEPENDS cpu/*.cpp)
+list(FILTER cpu_cases EXCLUDE REGEX math_test)
+add_library(tenon_cpu_cases OBJECT ${cpu_cases})
+target_link_libraries(tenon_cpu_cases PUBLIC tenon_test_support)
+tenon_test(cpu cpu cpu_cases)
+tenon_test(cuda cpu cpu_cases plugin cuda)
+set_tests_properties(cuda PROPERTIES ENVIRONMENT TENON_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 
 # A program that has only the runtime library, and engine files that earlier releases saved.
 add_executable(runtime_test runtime/runtime_test.cpp)
@@ -47,7 +56,7 @@ if(NOT TENON_IMPORTER)
 endif()
 
 tenon_test(passes passes)
-tenon_test(engine plugin ops onnx passes cpu engine)
+tenon_test(engine plugin ops onnx passes cpu cuda engine)
 target_sources(engine_test PRIVATE ${PROJECT_SOURCE_DIR}/src/libraries/full.cpp)
 tenon_test(standalone plugin cpu standalone)
 target_sources(standalone_test PRIVATE cpu/harness.cpp)

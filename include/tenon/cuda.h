@@ -20,7 +20,20 @@ TENON_API void look_for_nvrtc_in(std::vector<std::filesystem::path> folders);
 /// A copy of the tensor on `device`. It follows the work on `stream`, and is complete on return.
 TENON_API Tensor copy_to(Device device, const Tensor& tensor, void* stream = nullptr);
 
-/// Makes later work on `consumer` wait for all that is now queued on `producer`.
-TENON_API void order_streams(Device device, void* producer, void* consumer);
+/// The end of some work on a stream, which may be destroyed in the meantime. Copies share it.
+class TENON_API Event {
+ public:
+  /// Of all that is now queued on `stream`.
+  Event(Device device, void* stream);
+
+  bool is_done() const;
+  void wait() const;
+  /// Makes later work on `stream` wait for it, and returns at once.
+  void hold_back(void* stream) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
 
 }  // namespace tenon::cuda

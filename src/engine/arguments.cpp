@@ -15,6 +15,10 @@ std::string type_text(DType dtype, const Shape& shape) {
   return to_string(Type{dtype, to_dims(shape)});
 }
 
+std::string device_text(Device device) {
+  return device.kind == Device::Kind::cpu ? "the CPU" : fmt::format("cuda:{}", device.index);
+}
+
 /// Checks what holds for any tensor of the caller's. `role` is "input" or "output".
 void check_tensors(std::string_view role, const std::vector<Port>& ports, const Tensors& tensors) {
   for (const auto& [name, tensor] : tensors) {
@@ -91,6 +95,19 @@ void check_buffers(const Graph& graph, const Tensors& out) {
       }
     }
   }
+}
+
+bool check_devices(std::string_view role, const Tensors& tensors, Device device) {
+  bool any_on_gpu = false;
+  for (const auto& [name, tensor] : tensors) {
+    if (tensor.device() == Device()) continue;
+    if (tensor.device() != device) {
+      invalid("{} '{}' is on {}, but the engine runs on {}; move it, or load the engine there",
+              role, name, device_text(tensor.device()), device_text(device));
+    }
+    any_on_gpu = true;
+  }
+  return any_on_gpu;
 }
 
 void check_fit(std::string_view name, const Tensor& buffer, DType dtype, const Shape& shape) {

@@ -31,20 +31,20 @@ Context::Context(Context&&) noexcept = default;
 Context& Context::operator=(Context&&) noexcept = default;
 Context::~Context() = default;
 
-Tensors Context::run(const Tensors& inputs, const Tensors& out, const RunOptions& /*options*/) {
-  return runner_->run(inputs, out, nullptr);
+Tensors Context::run(const Tensors& inputs, const Tensors& out, const RunOptions& options) {
+  return runner_->run(inputs, out, options, nullptr);
 }
 
 std::vector<ProfiledStep> Context::profile(const Tensors& inputs, int runs) {
   if (runs < 1) invalid("a profile needs at least one run, not {}", runs);
   std::vector<StepRecord> warm_up;
-  runner_->run(inputs, {}, &warm_up);
+  runner_->run(inputs, {}, {}, &warm_up);
 
   std::vector<std::vector<double>> seconds(warm_up.size());
   std::vector<StepRecord> records;
   for (int run = 0; run < runs; ++run) {
     records.clear();
-    runner_->run(inputs, {}, &records);
+    runner_->run(inputs, {}, {}, &records);
     if (records.size() != warm_up.size()) {
       invalid("the steps differ from run to run; keep the inputs unchanged during a profile");
     }

@@ -36,6 +36,10 @@ void Engine::prepare(const Shapes& shapes) const {
   engine::prepare(*model_, engine::bind_shapes(model_->graph, shapes));
 }
 
+void Engine::tune(const Shapes& shapes, const Progress& progress) const {
+  engine::tune(*model_, engine::bind_shapes(model_->graph, shapes), progress);
+}
+
 void Engine::save(const std::filesystem::path& path) const {
   save(path, model_->metadata);
 }

@@ -1,60 +1,49 @@
-#include "base/fail.h"
-#include "cpu/backend.h"
+#include "cuda/driver/gpu.h"
 #include "engine/file/engine_file.h"
 #include "engine/file/signature.h"
 #include "engine/import.h"
-#include "tenon/engine.h"
+#include "engine/options.h"
 
 namespace tenon {
 namespace {
 
-// Above any machine's cores, and low enough that a slip of the finger cannot exhaust the system.
-constexpr int kMostThreads = 1024;
-
-void check(const Options& options) {
-  if (options.device != "cpu") {
-    unsupported("device '{}' is not available; use 'cpu'", options.device);
-  }
-  if (options.precision != "fp32") {
-    unsupported("precision '{}' is not available; use 'fp32'", options.precision);
-  }
-  if (options.threads < 0 || options.threads > kMostThreads) {
-    invalid("threads must be from 1 to {} or left out, not {}", kMostThreads, options.threads);
-  }
-  if (options.max_plans == 0) invalid("max_plans must be at least 1");
+/// Plugins set themselves up for the GPU that is current.
+const cuda::Gpu* gpu_of(const Backend& backend, const Options& options) {
+  const bool has_gpu = backend.device() != Device() && options.architecture.empty();
+  return has_gpu ? &cuda::Gpu::open(backend.device().index) : nullptr;
 }
 
 template <class Source>
-Engine import_from(const Source& source, const Options& options) {
-  const plugin::OperatorSet operators(options.plugins, options.operators);
+Engine import_from(const Source& source, std::unique_ptr<Backend> backend, const Options& options) {
+  const cuda::Gpu::Scope scope(gpu_of(*backend, options));
+  const plugin::OperatorSet operators(options.plugins, options.operators, backend->device());
   return Engine(std::make_shared<engine::Model>(engine::import_model(source, operators),
-                                                cpu::make_backend(options.threads),
-                                                options.max_plans));
+                                                std::move(backend), options.max_plans));
 }
 
-Engine open_from(file::Image image, const Options& options) {
-  const plugin::OperatorSet operators(options.plugins, options.operators);
-  return Engine(file::open(std::move(image), operators, cpu::make_backend(options.threads),
-                           options.max_plans));
+Engine open_from(file::Image image, std::unique_ptr<Backend> backend, const Options& options) {
+  const cuda::Gpu::Scope scope(gpu_of(*backend, options));
+  const plugin::OperatorSet operators(options.plugins, options.operators, backend->device());
+  return Engine(file::open(std::move(image), operators, std::move(backend), options.max_plans));
 }
 
 }  // namespace
 
 Engine load(const std::filesystem::path& path, const Options& options) {
-  check(options);
+  std::unique_ptr<Backend> backend = engine::make_backend(options);
   // The contents decide. The name only chooses the error for a file that is neither kind.
   if (file::Image image = file::Image::map(path);
       file::is_engine(image.bytes) ||
       (path.extension() == ".tenon" && !file::is_like_onnx(image.bytes))) {
-    return open_from(std::move(image), options);
+    return open_from(std::move(image), std::move(backend), options);
   }
-  return import_from(path, options);
+  return import_from(path, std::move(backend), options);
 }
 
 Engine load(std::span<const std::byte> bytes, const Options& options) {
-  check(options);
-  return file::is_engine(bytes) ? open_from(file::Image::copy(bytes), options)
-                                : import_from(bytes, options);
+  std::unique_ptr<Backend> backend = engine::make_backend(options);
+  return file::is_engine(bytes) ? open_from(file::Image::copy(bytes), std::move(backend), options)
+                                : import_from(bytes, std::move(backend), options);
 }
 
 }  // namespace tenon

@@ -4,6 +4,10 @@
 #include "engine/program.h"
 #include "tenon/engine.h"
 
+namespace tenon::file {
+class Container;
+}
+
 namespace tenon::engine {
 
 /// What an engine and its contexts share. Only the plans and the back end change, and they lock.
@@ -17,6 +21,8 @@ struct Model {
   const Program program;
   const std::unique_ptr<Backend> backend;
   PlanCache plans;
+  /// The engine file that this came from, if any.
+  std::shared_ptr<const file::Container> origin;
 };
 
 }  // namespace tenon::engine

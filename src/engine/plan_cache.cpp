@@ -1,7 +1,9 @@
 #include "engine/plan_cache.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "base/fail.h"
 #include "engine/specialize.h"
 
 namespace tenon::engine {
@@ -9,10 +11,10 @@ namespace {
 
 std::shared_ptr<const PlannedSegment> make_plan(Backend& backend, const Graph& graph,
                                                 const Segment& segment,
-                                                std::span<const int64_t> sizes) {
+                                                std::span<const int64_t> sizes, Occasion occasion) {
   auto planned = std::make_shared<PlannedSegment>();
   for (size_t i = 0; i < sizes.size(); ++i) planned->bindings[segment.symbols[i]] = sizes[i];
-  const Graph fixed = specialize(graph, segment, planned->bindings);
+  const Graph fixed = static_graph(backend, graph, segment, planned->bindings);
   for (const Port& port : fixed.inputs) {
     planned->input_shapes.push_back(to_shape(fixed.type(port.value).shape));
   }
@@ -20,11 +22,24 @@ std::shared_ptr<const PlannedSegment> make_plan(Backend& backend, const Graph& g
     const Type& type = fixed.type(port.value);
     planned->outputs.push_back({type.dtype, to_shape(type.shape)});
   }
-  if (!fixed.outputs.empty()) planned->plan = backend.plan(fixed, Occasion::only);
+  if (!fixed.outputs.empty()) planned->plan = backend.plan(fixed, occasion);
   return planned;
 }
 
 }  // namespace
+
+Graph static_graph(const Backend& backend, const Graph& graph, const Segment& segment,
+                   Bindings& bindings) {
+  if (!segment.bounded) return specialize(graph, segment, bindings);
+  const Node& node = graph.nodes[segment.nodes.front()];
+  std::vector<Type> types;
+  for (const ValueId input : segment.inputs) {
+    for (Dim& dim : types.emplace_back(graph.type(input)).shape) dim = dim.substitute(bindings);
+  }
+  with_context([&] { return describe(node.origins); },
+               [&] { infer(node.primitive, pointers_to(types)); });
+  return backend.bounded(node, types).value();
+}
 
 bool PlanCache::Key::operator<(const Key& other) const {
   if (segment != other.segment) return std::less<>()(segment, other.segment);
@@ -32,18 +47,32 @@ bool PlanCache::Key::operator<(const Key& other) const {
 }
 
 std::shared_ptr<const PlannedSegment> PlanCache::get(const Graph& graph, const Segment& segment,
-                                                     std::span<const int64_t> sizes) {
+                                                     std::span<const int64_t> sizes,
+                                                     bool declared) {
+  // Only a GPU makes more of shapes that are declared.
+  declared = declared && backend_.device() != Device();
+  const auto serves = [&](const Entry* entry) {
+    return entry != nullptr && (!declared || entry->occasion <= Occasion::declared);
+  };
   const Key key{&segment, sizes};
   std::unique_lock lock(mutex_);
-  if (auto cached = find(key)) return cached;
+  if (const Entry* cached = find(key); serves(cached)) return cached->planned;
 
   // Runs on other shapes go on meanwhile. If two threads plan the same shape, the first is kept.
+  const Occasion occasion = occasion_for(segment, declared);
   lock.unlock();
-  auto planned = make_plan(backend_, graph, segment, sizes);
+  auto planned = make_plan(backend_, graph, segment, sizes, occasion);
   lock.lock();
-  if (auto cached = find(key)) return cached;
+  planned_before_.insert(&segment);
+  if (Entry* cached = find(key)) {
+    if (!serves(cached)) {
+      cached->occasion = occasion;
+      cached->planned = planned;
+    }
+    return cached->planned;
+  }
 
-  entries_.push_front({&segment, {sizes.begin(), sizes.end()}, planned});
+  entries_.push_front({&graph, &segment, {sizes.begin(), sizes.end()}, occasion, planned});
   index_.emplace(entries_.front().key(), entries_.begin());
   if (entries_.size() > capacity_) {
     index_.erase(entries_.back().key());
@@ -52,16 +81,33 @@ std::shared_ptr<const PlannedSegment> PlanCache::get(const Graph& graph, const S
   return planned;
 }
 
+void PlanCache::renew() {
+  std::unique_lock lock(mutex_);
+  index_.clear();
+  // They keep their kernels and packs for the new plans.
+  const std::list<Entry> old = std::exchange(entries_, {});
+  lock.unlock();
+  for (const Entry& entry : old) {
+    if (entry.occasion != Occasion::later) get(*entry.graph, *entry.segment, entry.sizes, true);
+  }
+}
+
 size_t PlanCache::size() const {
   const std::scoped_lock lock(mutex_);
   return entries_.size();
 }
 
-std::shared_ptr<const PlannedSegment> PlanCache::find(const Key& key) {
+PlanCache::Entry* PlanCache::find(const Key& key) {
   const auto found = index_.find(key);
   if (found == index_.end()) return nullptr;
   entries_.splice(entries_.begin(), entries_, found->second);
-  return found->second->planned;
+  return &*found->second;
+}
+
+Occasion PlanCache::occasion_for(const Segment& segment, bool declared) const {
+  if (segment.symbols.empty()) return Occasion::only;
+  if (declared) return Occasion::declared;
+  return planned_before_.contains(&segment) ? Occasion::later : Occasion::first;
 }
 
 }  // namespace tenon::engine

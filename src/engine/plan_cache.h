@@ -3,6 +3,7 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "engine/program.h"
 #include "graph/backend.h"
@@ -24,15 +25,23 @@ struct PlannedSegment {
   Bindings bindings;
 };
 
+/// The static graph that `backend` plans for a segment. Adds to `bindings` as `specialize` does.
+Graph static_graph(const Backend& backend, const Graph& graph, const Segment& segment,
+                   Bindings& bindings);
+
 /// Plans segments on demand, and keeps those used most recently. Any thread may call it.
 class PlanCache {
  public:
   /// `backend` must outlive the cache.
   PlanCache(Backend& backend, size_t capacity) : backend_(backend), capacity_(capacity) {}
 
-  /// `sizes` are the values of `segment.symbols`. A hit allocates nothing.
+  /// `sizes` are the values of `segment.symbols`. A hit allocates nothing. With `declared`, the
+  /// caller named these shapes ahead of a run.
   std::shared_ptr<const PlannedSegment> get(const Graph& graph, const Segment& segment,
-                                            std::span<const int64_t> sizes);
+                                            std::span<const int64_t> sizes, bool declared = false);
+  /// For when the back end would now plan otherwise. Plans for the shapes that matter most are made
+  /// again at once, and the others are dropped.
+  void renew();
   size_t size() const;
 
  private:
@@ -43,15 +52,19 @@ class PlanCache {
     bool operator<(const Key& other) const;
   };
   struct Entry {
+    const Graph* graph = nullptr;
     const Segment* segment = nullptr;
     std::vector<int64_t> sizes;
+    Occasion occasion = Occasion::only;
     std::shared_ptr<const PlannedSegment> planned;
 
     Key key() const { return {segment, sizes}; }
   };
 
-  /// Null on a miss. Needs the lock.
-  std::shared_ptr<const PlannedSegment> find(const Key& key);
+  // These need the lock.
+  /// Null on a miss.
+  Entry* find(const Key& key);
+  Occasion occasion_for(const Segment& segment, bool declared) const;
 
   Backend& backend_;
   size_t capacity_;
@@ -59,6 +72,8 @@ class PlanCache {
   /// The most recently used comes first.
   std::list<Entry> entries_;
   std::map<Key, std::list<Entry>::iterator> index_;
+  /// The segments that have had a plan.
+  std::set<const Segment*> planned_before_;
 };
 
 }  // namespace tenon::engine

@@ -11,4 +11,7 @@ Bindings bind_shapes(const Graph& graph, const Shapes& shapes);
 /// `bindings`.
 void prepare(Model& model, Bindings bindings);
 
+/// Tunes those segments, and then prepares them.
+void tune(Model& model, const Bindings& bindings, const Progress& progress);
+
 }  // namespace tenon::engine

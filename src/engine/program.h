@@ -16,16 +16,20 @@ struct Segment {
   std::vector<ValueId> outputs;
   /// The ids of the symbols that are bound before the segment and that it depends on.
   std::vector<int64_t> symbols;
+  /// Whether this is one `Nms` or `NonZero`, to be planned as `Backend::bounded` gives it.
+  bool bounded = false;
 
   bool empty() const { return nodes.empty() && outputs.empty(); }
 };
 
-/// A graph, cut at the nodes that take a shape or a path from data. Those run on the host.
+/// A graph, cut at the nodes that take a shape or a path from data.
 struct Program {
   struct Stage {
     Segment segment;
     /// The node that runs after the segment.
     const Node* cut = nullptr;
+    /// `cut` alone, if it is an `Nms` or a `NonZero`, for a device that runs those itself.
+    Segment selection;
     /// Set if `cut` is an `If`.
     std::unique_ptr<const Program> then_branch;
     std::unique_ptr<const Program> else_branch;

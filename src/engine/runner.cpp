@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstring>
 
 #include "base/fail.h"
 #include "engine/arguments.h"
-#include "engine/host.h"
+#include "engine/specialize.h"
+#include "graph/custom_kernel.h"
+#include "graph/reference.h"
 
 namespace tenon::engine {
 namespace {
@@ -15,10 +16,11 @@ using Clock = std::chrono::steady_clock;
 
 StepRecord record_of(const Node& node, std::span<const Tensor> inputs,
                      std::span<const Tensor> outputs, Clock::time_point start) {
-  StepRecord record{.kernel = fmt::format("host {}", name_of(node.primitive)),
+  StepRecord record{.kernel = fmt::format("{} {}", runs_on_host(node.primitive) ? "host" : "device",
+                                          name_of(node.primitive)),
                     .origins = node.origins,
                     .seconds = std::chrono::duration<double>(Clock::now() - start).count()};
-  record.detail = fmt::format("{}", inputs[0].shape());
+  if (!inputs.empty()) record.detail = fmt::format("{}", inputs[0].shape());
   if (!outputs.empty()) record.detail += fmt::format(" -> {}", outputs[0].shape());
   for (const auto& tensors : {inputs, outputs}) {
     for (const Tensor& tensor : tensors) record.bytes += static_cast<double>(tensor.bytes());
@@ -26,56 +28,114 @@ StepRecord record_of(const Node& node, std::span<const Tensor> inputs,
   return record;
 }
 
+std::vector<Tensor> run_plugin(const Graph& graph, const Node& node, std::span<const Tensor> inputs,
+                               Workspace& workspace) {
+  std::vector<Type> types;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    types.push_back(graph.type(node.inputs[i]));
+    types.back().shape = to_dims(inputs[i].shape());
+  }
+  const auto allocate = [&](DType dtype, const Shape& shape) {
+    return workspace.allocate(dtype, shape);
+  };
+  const prim::Custom& custom = *node.as<prim::Custom>();
+  std::vector<Tensor> outputs;
+  workspace.enqueue([&](void* stream) {
+    outputs = custom.kernel->evaluate(custom, pointers_to(types), inputs, {stream, allocate});
+  });
+  return outputs;
+}
+
 }  // namespace
 
 Runner::Runner(std::shared_ptr<Model> model)
-    : model_(std::move(model)), workspace_(model_->backend->workspace()) {}
+    : model_(std::move(model)),
+      workspace_(model_->backend->workspace()),
+      device_(model_->backend->device()) {}
 
-Tensors Runner::run(const Tensors& inputs, const Tensors& out, std::vector<StepRecord>* records) {
+Tensors Runner::run(const Tensors& inputs, const Tensors& out, const RunOptions& options,
+                    std::vector<StepRecord>* records) {
   const Graph& graph = model_->graph;
   bindings_ = check_inputs(graph, inputs);
   check_buffers(graph, out);
+  const bool reads_gpu = check_devices("input", inputs, device_);
+  const bool writes_gpu = check_devices("output", out, device_);
   records_ = records;
 
   Frame frame;
   for (const Port& port : graph.inputs) frame.emplace(port.value, inputs.at(port.name));
-  run_stages(model_->program, frame);
-  return run_last_segment(frame, out);
+  // Runs that have only the host's tensors need not queue behind one another.
+  const bool follows_caller = reads_gpu || writes_gpu || options.stream != nullptr;
+  workspace_->begin(follows_caller ? std::optional(options.stream) : std::nullopt);
+  Tensors results;
+  try {
+    run_stages(model_->program, frame);
+    results = run_last_segment(frame, out, reads_gpu ? device_ : Device());
+    workspace_->end(false);
+  } catch (...) {
+    workspace_->end(true);
+    throw;
+  }
+  return results;
 }
 
 void Runner::run_stages(const Program& program, Frame& frame) {
+  const Graph& graph = program.graph;
   for (const Program::Stage& stage : program.stages) {
-    std::vector<Tensor> outputs = run_segment(program.graph, stage.segment, frame);
+    std::vector<Tensor> outputs = run_segment(graph, stage.segment, frame);
     for (size_t i = 0; i < outputs.size(); ++i) {
       frame.insert_or_assign(stage.segment.outputs[i], std::move(outputs[i]));
     }
-    with_context([&] { return describe(stage.cut->origins); },
-                 [&] { run_cut(program.graph, stage, frame); });
+    outputs = run_cut(graph, stage, frame);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      bind_output(graph, *stage.cut, i, outputs[i].shape(), bindings_);
+      frame.emplace(stage.cut->outputs[i], std::move(outputs[i]));
+    }
   }
 }
 
-void Runner::run_cut(const Graph& graph, const Program::Stage& stage, Frame& frame) {
+std::vector<Tensor> Runner::run_cut(const Graph& graph, const Program::Stage& stage, Frame& frame) {
+  if (stage.selection.bounded && device_ != Device()) return {run_selection(graph, stage, frame)};
   const Node& node = *stage.cut;
+  const auto run = [&] {
+    if (!node.as<prim::If>()) return run_node(graph, node, frame);
+    const bool first = is_true(on_host(graph, node.inputs[0], frame));
+    std::vector<Tensor> captures;
+    for (const ValueId input : std::span(node.inputs).subspan(1)) {
+      captures.push_back(on_device(graph, input, frame));
+    }
+    return run_branch(first ? *stage.then_branch : *stage.else_branch, captures);
+  };
+  return with_context([&] { return describe(node.origins); }, run);
+}
+
+std::vector<Tensor> Runner::run_node(const Graph& graph, const Node& node, Frame& frame) {
+  const bool here = runs_on_host(node.primitive);
   std::vector<Tensor> inputs;
   inputs.reserve(node.inputs.size());
   for (const ValueId input : node.inputs) {
-    const Tensor* constant = graph.constant(input);
-    inputs.push_back(constant ? *constant : frame.at(input));
+    inputs.push_back(here ? on_host(graph, input, frame) : on_device(graph, input, frame));
   }
+  const auto start = Clock::now();
+  std::vector<Tensor> outputs = here ? evaluate(graph, node, inputs, bindings_)
+                                     : run_plugin(graph, node, inputs, *workspace_);
+  if (records_) {
+    workspace_->wait();
+    records_->push_back(record_of(node, inputs, outputs, start));
+  }
+  return outputs;
+}
 
-  std::vector<Tensor> outputs;
-  if (node.as<prim::If>()) {
-    const Program& branch = is_true(inputs[0]) ? *stage.then_branch : *stage.else_branch;
-    outputs = run_branch(branch, std::span(inputs).subspan(1));
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      bind_output(graph, node, i, outputs[i].shape(), bindings_);
-    }
-  } else {
-    const auto start = Clock::now();
-    outputs = run_on_host(graph, node, inputs, bindings_);
-    if (records_) records_->push_back(record_of(node, inputs, outputs, start));
+Tensor Runner::run_selection(const Graph& graph, const Program::Stage& stage, Frame& frame) {
+  const std::vector<Tensor> outputs = run_segment(graph, stage.selection, frame);
+  const Node& node = *stage.cut;
+  bindings_[symbols_bound(node.primitive)[0].id] = on_host(outputs[1]).values<const int64_t>()[0];
+  Shape shape;
+  for (const Dim& dim : graph.type(node.outputs[0]).shape) {
+    shape.push_back(dim.substitute(bindings_).value());
   }
-  for (size_t i = 0; i < outputs.size(); ++i) frame.emplace(node.outputs[i], std::move(outputs[i]));
+  const Tensor& room = outputs[0];
+  return {room.dtype(), std::move(shape), room.data(), std::make_shared<Tensor>(room), device_};
 }
 
 std::vector<Tensor> Runner::run_branch(const Program& branch, std::span<const Tensor> captures) {
@@ -87,28 +147,28 @@ std::vector<Tensor> Runner::run_branch(const Program& branch, std::span<const Te
   return run_segment(branch.graph, branch.last, frame);
 }
 
-std::vector<Tensor> Runner::run_segment(const Graph& graph, const Segment& segment,
-                                        const Frame& frame) {
+std::vector<Tensor> Runner::run_segment(const Graph& graph, const Segment& segment, Frame& frame) {
   if (segment.empty()) return {};
   const auto planned = prepare(graph, segment);
   std::vector<Tensor> outputs;
   outputs.reserve(planned->outputs.size());
   for (const auto& [dtype, shape] : planned->outputs) {
-    outputs.emplace_back(dtype, shape);
+    outputs.push_back(workspace_->allocate(dtype, shape));
   }
-  execute(segment, *planned, frame, outputs);
+  execute(graph, segment, *planned, frame, outputs);
   return outputs;
 }
 
-Tensors Runner::run_last_segment(const Frame& frame, const Tensors& out) {
+Tensors Runner::run_last_segment(Frame& frame, const Tensors& out, Device destination) {
   const Graph& graph = model_->graph;
   const Segment& segment = model_->program.last;
   const auto planned = prepare(graph, segment);
 
   // A plan must not write over what it reads, so a buffer that overlaps an input is filled later.
   const auto can_write = [&](const Tensor& buffer) {
-    return std::ranges::none_of(segment.inputs,
-                                [&](ValueId input) { return overlap(buffer, frame.at(input)); });
+    return buffer.device() == device_ && std::ranges::none_of(segment.inputs, [&](ValueId input) {
+             return overlap(buffer, frame.at(input));
+           });
   };
   std::vector<Tensor> outputs;
   outputs.reserve(graph.outputs.size());
@@ -116,16 +176,17 @@ Tensors Runner::run_last_segment(const Frame& frame, const Tensors& out) {
     const auto given = out.find(graph.outputs[outputs.size()].name);
     if (given != out.end()) check_fit(given->first, given->second, dtype, shape);
     const bool direct = given != out.end() && can_write(given->second);
-    outputs.push_back(direct ? given->second : Tensor(dtype, shape));
+    outputs.push_back(direct ? given->second : workspace_->allocate(dtype, shape));
   }
-  execute(segment, *planned, frame, outputs);
+  execute(graph, segment, *planned, frame, outputs);
 
   Tensors results = out;
   for (size_t i = 0; i < outputs.size(); ++i) {
     const auto [result, is_new] = results.try_emplace(graph.outputs[i].name, outputs[i]);
-    if (!is_new && result->second.data() != outputs[i].data()) {
-      std::memcpy(result->second.data(), outputs[i].data(), outputs[i].bytes());
+    if (is_new && destination != device_) {
+      result->second = Tensor(outputs[i].dtype(), outputs[i].shape());
     }
+    if (result->second.data() != outputs[i].data()) workspace_->copy(outputs[i], result->second);
   }
   return results;
 }
@@ -138,14 +199,14 @@ std::shared_ptr<const PlannedSegment> Runner::prepare(const Graph& graph, const 
   return planned;
 }
 
-void Runner::execute(const Segment& segment, const PlannedSegment& planned, const Frame& frame,
-                     std::span<const Tensor> outputs) {
+void Runner::execute(const Graph& graph, const Segment& segment, const PlannedSegment& planned,
+                     Frame& frame, std::span<const Tensor> outputs) {
   if (!planned.plan) return;
   sources_.clear();
   destinations_.clear();
   for (size_t i = 0; i < segment.inputs.size(); ++i) {
     // The plan trusts the symbolic shapes, which rest on what the shape rules had to assume.
-    const Tensor& input = frame.at(segment.inputs[i]);
+    const Tensor& input = on_device(graph, segment.inputs[i], frame);
     if (input.shape() != planned.input_shapes[i]) {
       invalid("these inputs give a tensor of shape {} where the model needs {}", input.shape(),
               planned.input_shapes[i]);
@@ -154,6 +215,32 @@ void Runner::execute(const Segment& segment, const PlannedSegment& planned, cons
   }
   for (const Tensor& output : outputs) destinations_.push_back(output.data());
   planned.plan->run(*workspace_, sources_, destinations_, records_);
+}
+
+const Tensor& Runner::on_device(const Graph& graph, ValueId value, Frame& frame) {
+  const Tensor* constant = graph.constant(value);
+  if (constant != nullptr && device_ == Device()) return *constant;
+  Tensor& tensor = constant != nullptr ? constants_.try_emplace(constant, *constant).first->second
+                                       : frame.at(value);
+  if (tensor.device() != device_) {
+    Tensor copy = workspace_->allocate(tensor.dtype(), tensor.shape());
+    workspace_->copy(tensor, copy);
+    tensor = std::move(copy);
+  }
+  return tensor;
+}
+
+Tensor Runner::on_host(const Graph& graph, ValueId value, const Frame& frame) {
+  const Tensor* constant = graph.constant(value);
+  return constant != nullptr ? *constant : on_host(frame.at(value));
+}
+
+Tensor Runner::on_host(const Tensor& tensor) {
+  if (tensor.device() == Device()) return tensor;
+  Tensor copy(tensor.dtype(), tensor.shape());
+  workspace_->copy(tensor, copy);
+  workspace_->wait();
+  return copy;
 }
 
 }  // namespace tenon::engine

@@ -12,25 +12,37 @@ class Runner {
   explicit Runner(std::shared_ptr<Model> model);
 
   /// As `Context::run`. With `records`, each step is timed and appended.
-  Tensors run(const Tensors& inputs, const Tensors& out, std::vector<StepRecord>* records);
+  Tensors run(const Tensors& inputs, const Tensors& out, const RunOptions& options,
+              std::vector<StepRecord>* records);
 
  private:
-  /// The tensors that pass between the stages of one program.
+  /// The tensors that pass between the stages of one program, on the device or the host.
   using Frame = std::unordered_map<ValueId, Tensor>;
 
   void run_stages(const Program& program, Frame& frame);
-  void run_cut(const Graph& graph, const Program::Stage& stage, Frame& frame);
+  std::vector<Tensor> run_cut(const Graph& graph, const Program::Stage& stage, Frame& frame);
+  std::vector<Tensor> run_node(const Graph& graph, const Node& node, Frame& frame);
+  Tensor run_selection(const Graph& graph, const Program::Stage& stage, Frame& frame);
   std::vector<Tensor> run_branch(const Program& branch, std::span<const Tensor> captures);
-  std::vector<Tensor> run_segment(const Graph& graph, const Segment& segment, const Frame& frame);
-  Tensors run_last_segment(const Frame& frame, const Tensors& out);
+  std::vector<Tensor> run_segment(const Graph& graph, const Segment& segment, Frame& frame);
+  /// Outputs that are not in `out` end on `destination`.
+  Tensors run_last_segment(Frame& frame, const Tensors& out, Device destination);
 
   /// Finds the plan for the present bindings, and adds the bindings that follow from them.
   std::shared_ptr<const PlannedSegment> prepare(const Graph& graph, const Segment& segment);
-  void execute(const Segment& segment, const PlannedSegment& planned, const Frame& frame,
-               std::span<const Tensor> outputs);
+  void execute(const Graph& graph, const Segment& segment, const PlannedSegment& planned,
+               Frame& frame, std::span<const Tensor> outputs);
+
+  /// The value, copied if it is not there yet.
+  const Tensor& on_device(const Graph& graph, ValueId value, Frame& frame);
+  Tensor on_host(const Graph& graph, ValueId value, const Frame& frame);
+  Tensor on_host(const Tensor& tensor);
 
   std::shared_ptr<Model> model_;
   std::unique_ptr<Workspace> workspace_;
+  Device device_;
+  /// The constants that cuts have read on a GPU.
+  std::unordered_map<const Tensor*, Tensor> constants_;
 
   // Of the run in progress.
   Bindings bindings_;

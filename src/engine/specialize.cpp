@@ -1,7 +1,7 @@
 #include "engine/specialize.h"
 
 #include "base/fail.h"
-#include "engine/host.h"
+#include "graph/reference.h"
 #include "graph/rewriter.h"
 
 namespace tenon::engine {
@@ -19,8 +19,9 @@ void add_results(const Node& node, Rewriter& rewriter, Bindings& bindings) {
   std::vector<Tensor> inputs;
   inputs.reserve(node.inputs.size());
   for (const ValueId input : node.inputs) inputs.push_back(folded(input, rewriter));
-  const std::vector<Tensor> results = run_on_host(rewriter.old(), node, inputs, bindings);
+  const std::vector<Tensor> results = evaluate(rewriter.old(), node, inputs, bindings);
   for (size_t i = 0; i < results.size(); ++i) {
+    bind_output(rewriter.old(), node, i, results[i].shape(), bindings);
     rewriter.replace(node.outputs[i], rewriter.builder().constant(results[i]));
   }
 }
@@ -61,6 +62,23 @@ void add_node(const Node& node, Rewriter& rewriter, Bindings& bindings) {
 }
 
 }  // namespace
+
+void bind_output(const Graph& graph, const Node& node, size_t index, const Shape& shape,
+                 Bindings& bindings) {
+  const Dims& declared = graph.type(node.outputs[index]).shape;
+  for (const Symbol& symbol : symbols_bound(node.primitive)) {
+    for (size_t axis = 0; axis < declared.size(); ++axis) {
+      if (declared[axis] == Dim(symbol)) bindings[symbol.id] = shape[axis];
+    }
+  }
+}
+
+std::vector<const Type*> pointers_to(std::span<const Type> types) {
+  std::vector<const Type*> pointers;
+  pointers.reserve(types.size());
+  for (const Type& type : types) pointers.push_back(&type);
+  return pointers;
+}
 
 Graph specialize(const Graph& graph, const Segment& segment, Bindings& bindings) {
   Rewriter rewriter = Rewriter::part(graph, bindings);

@@ -9,4 +9,11 @@ namespace tenon::engine {
 /// again on the real sizes, and an error names the node.
 Graph specialize(const Graph& graph, const Segment& segment, Bindings& bindings);
 
+/// In the form that shape rules and plugins take.
+std::vector<const Type*> pointers_to(std::span<const Type> types);
+
+/// Adds the symbols that `node` binds, given the shape that its output `index` turned out to have.
+void bind_output(const Graph& graph, const Node& node, size_t index, const Shape& shape,
+                 Bindings& bindings);
+
 }  // namespace tenon::engine

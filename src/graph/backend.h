@@ -40,6 +40,8 @@ class Workspace {
   virtual void copy(const Tensor& from, const Tensor& to) {
     if (from.size() != 0) std::memcpy(to.data(), from.data(), from.bytes());
   }
+  /// Calls `work` with the run's stream, while the device is the thread's current one.
+  virtual void enqueue(const std::function<void(void* stream)>& work) { work(nullptr); }
   /// Returns when all that was queued is done.
   virtual void wait() {}
   /// Ends a run, even one that threw. It waits if the run touched the host's memory or failed.
@@ -91,6 +93,8 @@ class Backend {
   virtual int threads() const = 0;
   /// The instruction set that the kernels use, such as "AVX2" or "sm_90".
   virtual std::string target() const = 0;
+  /// What its packs and blobs serve, such as "AVX2" or "sm_90 half".
+  virtual std::string cache_name() const { return target(); }
   /// Whose memory plans read and write.
   virtual Device device() const { return {}; }
 
@@ -100,12 +104,10 @@ class Backend {
                     const std::function<void(int64_t done, int64_t all)>& /*progress*/) {
     return false;
   }
-  /// Runs an `Nms` or a `NonZero` on tensors that are on the device, as are the results. Returns
-  /// nothing if the host has to do it.
-  virtual std::optional<std::vector<Tensor>> select(const Node& /*node*/,
-                                                    std::span<const Tensor> /*inputs*/,
-                                                    Workspace& /*workspace*/,
-                                                    std::vector<StepRecord>* /*records*/) {
+  /// For an `Nms` or a `NonZero` on inputs of these static types: a graph whose first output starts
+  /// with the result, and whose second is the count. Nothing if the host runs such nodes.
+  virtual std::optional<Graph> bounded(const Node& /*node*/,
+                                       std::span<const Type> /*inputs*/) const {
     return std::nullopt;
   }
 

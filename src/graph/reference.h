@@ -12,6 +12,13 @@ namespace tenon {
 std::vector<Tensor> evaluate(const Primitive& primitive, std::span<const Type* const> types,
                              std::span<const Tensor> inputs);
 
+/// Runs a node of `graph` that is not an `If`. A `Bind` adds its symbols to `bindings`.
+std::vector<Tensor> evaluate(const Graph& graph, const Node& node, std::span<const Tensor> inputs,
+                             Bindings& bindings);
+
+/// Whether an `If` with this condition takes its first branch.
+bool is_true(const Tensor& condition);
+
 /// Runs any graph, node by node, on the plain implementations.
 std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs,
                              Bindings bindings = {});

@@ -24,6 +24,7 @@ using Program = struct OpaqueProgram*;
 inline constexpr Result kSuccess = 0;
 inline constexpr Result kOutOfMemory = 2;
 inline constexpr Result kNoDevice = 100;
+inline constexpr Result kNotReady = 600;
 
 enum class DeviceAttribute : int {
   multiprocessors = 16,
@@ -116,6 +117,7 @@ inline constexpr Edge kProgrammaticEdge{.from_port = 1, .type = 1};
   X(cuEventCreate, Event*, unsigned)                                                           \
   X(cuEventDestroy_v2, Event)                                                                  \
   X(cuEventRecord, Event, Stream)                                                              \
+  X(cuEventQuery, Event)                                                                       \
   X(cuEventSynchronize, Event)                                                                 \
   X(cuModuleLoadData, Module*, const void*)                                                    \
   X(cuModuleUnload, Module)                                                                    \

@@ -15,7 +15,7 @@ struct Dispatch {
   std::vector<Tensor> operator()(const prim::Bind& /*bind*/) const { fail(); }
   std::vector<Tensor> operator()(const prim::If& /*branches*/) const { fail(); }
   std::vector<Tensor> operator()(const prim::Custom& custom) const {
-    return custom.kernel->evaluate(custom, call.types, call.inputs);
+    return custom.kernel->evaluate(custom, call.types, call.inputs, {});
   }
 
   [[noreturn]] static void fail() { invalid("bind and if can be evaluated only in a graph"); }
@@ -46,6 +46,17 @@ void check_fits(const Tensor& tensor, const Type& type) {
   if (!fits(tensor, type)) {
     invalid("a tensor is {}{} where {} is needed", name_of(tensor.dtype()), tensor.shape(),
             to_string(type));
+  }
+}
+
+void bind_sizes(const std::vector<Symbol>& symbols, const Tensor& tensor, Bindings& bindings) {
+  const std::span<const int64_t> sizes = tensor.values<const int64_t>();
+  if (sizes.size() != symbols.size()) {
+    invalid("{} sizes are needed, but {} were computed", symbols.size(), sizes.size());
+  }
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (sizes[i] < 0) invalid("a size was computed as {}, which is negative", sizes[i]);
+    bindings[symbols[i].id] = sizes[i];
   }
 }
 
@@ -93,34 +104,16 @@ class Interpreter {
 
   void run(const Node& node) {
     std::vector<Tensor> inputs;
-    std::vector<const Type*> types;
-    for (const ValueId input : node.inputs) {
-      inputs.push_back(tensor_of(input));
-      types.push_back(&graph_.type(input));
-    }
+    inputs.reserve(node.inputs.size());
+    for (const ValueId input : node.inputs) inputs.push_back(tensor_of(input));
     std::vector<Tensor> outputs;
-    if (const auto* bind = node.as<prim::Bind>()) {
-      bind_sizes(bind->symbols, inputs[0]);
-    } else if (const auto* branches = node.as<prim::If>()) {
-      if (inputs[0].size() != 1) invalid("the condition must be one element");
-      const bool condition = inputs[0].values<bool>()[0];
-      outputs = evaluate(condition ? *branches->then_branch : *branches->else_branch,
+    if (const auto* branches = node.as<prim::If>()) {
+      outputs = evaluate(is_true(inputs[0]) ? *branches->then_branch : *branches->else_branch,
                          std::span(inputs).subspan(1), bindings_);
     } else {
-      outputs = evaluate_tensors(substitute(node.primitive, bindings_), inputs, types);
+      outputs = evaluate(graph_, node, inputs, bindings_);
     }
     for (size_t i = 0; i < outputs.size(); ++i) define(node.outputs[i], outputs[i]);
-  }
-
-  void bind_sizes(const std::vector<Symbol>& symbols, const Tensor& tensor) {
-    const std::span<const int64_t> sizes = tensor.values<const int64_t>();
-    if (sizes.size() != symbols.size()) {
-      invalid("{} sizes were given where {} are needed", sizes.size(), symbols.size());
-    }
-    for (size_t i = 0; i < sizes.size(); ++i) {
-      if (sizes[i] < 0) invalid("the size {} is negative: {}", symbols[i].name, sizes[i]);
-      bindings_[symbols[i].id] = sizes[i];
-    }
   }
 
   const Graph& graph_;
@@ -150,6 +143,25 @@ std::vector<Tensor> evaluate(const Primitive& primitive, std::span<const Type* c
     call.shape = to_shape(outputs[0].shape);
   }
   return std::visit(Dispatch{call}, primitive);
+}
+
+std::vector<Tensor> evaluate(const Graph& graph, const Node& node, std::span<const Tensor> inputs,
+                             Bindings& bindings) {
+  if (const auto* bind = node.as<prim::Bind>()) {
+    bind_sizes(bind->symbols, inputs[0], bindings);
+    return {};
+  }
+  std::vector<const Type*> types;
+  types.reserve(node.inputs.size());
+  for (const ValueId input : node.inputs) types.push_back(&graph.type(input));
+  return evaluate_tensors(substitute(node.primitive, bindings), inputs, types);
+}
+
+bool is_true(const Tensor& condition) {
+  if (condition.size() != 1) {
+    invalid("the condition must have one element, but has shape {}", condition.shape());
+  }
+  return condition.values<const bool>()[0];
 }
 
 std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs,

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+
+#include "cuda/driver/kernel.h"
+#include "cuda/plan/planner.h"
+#include "cuda/run/constants.h"
+#include "cuda/run/order.h"
+
+namespace tenon::cuda {
+
+/// Planned steps with all that is needed to launch them. It does not change once it is loaded.
+struct Executable : Planner::Result {
+  Order order;
+  /// By step; null for a foreign one.
+  std::vector<std::shared_ptr<Kernel>> kernels;
+  /// Whether a step has a `failure`.
+  bool can_fail = false;
+
+  // Filled in by loading.
+  std::vector<api::Function> functions;
+  std::vector<std::shared_ptr<const Constants::Copy>> constants;
+
+  bool is_compiled() const;
+};
+
+/// Makes one engine's executables, which share its packs, kernels and constants. Any thread may
+/// call it.
+class Factory {
+ public:
+  /// Told, on the calling thread, how many of all kernels are compiled. It may throw.
+  using Progress = std::function<void(int64_t done, int64_t all)>;
+
+  /// Without a `gpu`, nothing is loaded.
+  Factory(const Gpu* gpu, Target target, Precision precision);
+
+  /// Plans the graph. It compiles nothing and leaves the GPU alone.
+  Executable draft(const Graph& graph, bool exact, const Choices& choices);
+  /// Compiles the kernels that need it.
+  void compile(std::span<const Executable* const> drafts, int threads,
+               const Progress& progress = {});
+  /// Compiles if need be, and puts kernels and constants on the GPU.
+  std::shared_ptr<const Executable> load(Executable draft, int threads);
+
+  const Gpu* const gpu;
+  const Precision precision;
+  /// It may change until the first draft.
+  Target target;
+  PackCache packs;
+  KernelTable kernels;
+
+ private:
+  DiskCache cache_;
+  Constants constants_;
+};
+
+/// Such as "node 'conv3' (Conv), kernel 'dot 64x32'".
+std::string describe(const Step& step);
+
+}  // namespace tenon::cuda

@@ -1,0 +1,69 @@
+#include "engine/options.h"
+
+#include <charconv>
+
+#include "base/fail.h"
+#include "cpu/backend.h"
+#include "cuda/backend.h"
+
+namespace tenon::engine {
+namespace {
+
+// Above any machine's cores, and low enough that a slip of the finger cannot exhaust the system.
+constexpr int kMostThreads = 1024;
+
+/// The number that is all of `text` after `prefix`.
+std::optional<int> number_after(std::string_view prefix, std::string_view text) {
+  if (!text.starts_with(prefix)) return std::nullopt;
+  text.remove_prefix(prefix.size());
+  uint16_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return number;
+}
+
+cuda::Precision precision_of(std::string_view name) {
+  if (name == "fp32") return cuda::Precision::fp32;
+  if (name == "tf32") return cuda::Precision::tf32;
+  if (name == "half") return cuda::Precision::half;
+  unsupported("precision '{}' is not available; use 'fp32', 'tf32' or 'half'", name);
+}
+
+std::optional<int> architecture_of(std::string_view name) {
+  if (name.empty()) return std::nullopt;
+  const std::optional<int> number = number_after("sm_", name == "sm_90a" ? "sm_90" : name);
+  if (!number) invalid("architecture '{}' is not known; give one such as 'sm_80' or 'sm_90'", name);
+  return number;
+}
+
+std::unique_ptr<Backend> make_cpu(const Options& options) {
+  if (options.precision != "fp32") {
+    unsupported("precision '{}' is not available on the CPU; use 'fp32'", options.precision);
+  }
+  if (!options.architecture.empty()) invalid("an architecture needs device 'cuda'");
+  if (!options.choices.empty()) invalid("a file of tuned choices needs device 'cuda'");
+  return cpu::make_backend(options.threads);
+}
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(const Options& options) {
+  if (options.threads < 0 || options.threads > kMostThreads) {
+    invalid("threads must be from 1 to {} or left out, not {}", kMostThreads, options.threads);
+  }
+  if (options.max_plans == 0) invalid("max_plans must be at least 1");
+  if (options.device == "cpu") return make_cpu(options);
+
+  const std::optional<int> index =
+      options.device == "cuda" ? 0 : number_after("cuda:", options.device);
+  if (!index) {
+    unsupported("device '{}' is not available; use 'cpu', 'cuda' or 'cuda:N'", options.device);
+  }
+  return cuda::make_backend({.index = *index,
+                             .precision = precision_of(options.precision),
+                             .architecture = architecture_of(options.architecture),
+                             .choices = options.choices,
+                             .threads = options.threads});
+}
+
+}  // namespace tenon::engine
