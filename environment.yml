@@ -16,12 +16,14 @@ dependencies:
   - fmt
   - flatbuffers
   - xxhash
+  - dlpack>=1.3
   - nanobind
   - scikit-build-core
   # The Python package's own needs
   - numpy
   - pillow
   # Tests and linters
+  - cuda-nvrtc=13.0
   - gtest
   - pytest
   - clang-format=22

@@ -3,11 +3,12 @@ execute_process(
   COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
+find_package(dlpack CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS ${sources})
 set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _core)
-target_link_libraries(tenon_python PRIVATE Tenon::tenon)
+target_link_libraries(tenon_python PRIVATE Tenon::tenon dlpack::dlpack)
 target_compile_options(tenon_python PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_compile_definitions(tenon_python PRIVATE TENON_VERSION="${PROJECT_VERSION}")
 

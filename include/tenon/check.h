@@ -40,13 +40,14 @@ struct OperatorCheck {
 struct OperatorReport {
   std::vector<DType> passed;
   std::vector<DType> declined;
-  /// Devices for which the operator has a kernel that this Tenon cannot run.
+  /// Devices for which the operator has a kernel that was not tried.
   std::vector<std::string> untried_devices;
 };
 
 /// Tries one of the operators that `options` gives on random shapes and data, in each type, on each
 /// width of vector, in random windows, in place if it allows that, and restored from its saved
 /// state, with guard bytes around all that it is given. Throws `Error` at the first fault.
+/// On the GPU that `options` may name, it runs in one window, and also inside an engine.
 TENON_API OperatorReport check_operator(const OperatorCheck& check, const Options& options = {});
 
 }  // namespace tenon

@@ -15,13 +15,14 @@ namespace tenon {
 using Metadata = std::map<std::string, std::string, std::less<>>;
 
 struct SectionInfo {
-  /// "graph", "weights", "plugin_state", "pack_index" or "pack".
+  /// "graph", "weights", "plugin_state", "pack_index", "pack", "kernels" or "choices".
   std::string kind;
   uint64_t offset = 0;
   uint64_t size = 0;
-  /// For a cache, the instruction set and the build that it serves. Empty for the promised part.
+  /// For a cache, what it serves, such as "AVX2, build ..." or "sm_90 half, build ...". Empty for
+  /// the promised part.
   std::string made_for;
-  /// True for a cache that this build would ignore on this machine.
+  /// True for a cache that this build would ignore: on this machine's CPU, or on any GPU.
   bool stale = false;
 };
 

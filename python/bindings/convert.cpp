@@ -1,7 +1,5 @@
 #include "convert.h"
 
-#include <nanobind/ndarray.h>
-
 #include <array>
 
 namespace tenon::python {
@@ -33,21 +31,6 @@ constexpr auto kElements = std::to_array<Element>({
     {DType::boolean, Code::Bool},
 });
 
-Tensor to_tensor(const std::string& name, nb::handle object) {
-  nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu> array;
-  if (nb::try_cast(object, array, /*convert=*/false)) {
-    const auto* element = std::ranges::find(kElements, array.dtype(), &Element::dlpack);
-    if (element != kElements.end()) {
-      Shape shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
-      // Only buffers for outputs are written to, and the package checks that those are writable.
-      return {element->dtype, std::move(shape), const_cast<void*>(array.data())};
-    }
-  }
-  throw InvalidError("'" + name + "' has elements of type " +
-                     from_python(nb::str(nb::getattr(object, "dtype"))) +
-                     "; a tensor holds real numbers or booleans");
-}
-
 nb::object checked(PyObject* result) {
   if (result == nullptr) throw nb::python_error();
   return nb::steal(result);
@@ -77,25 +60,39 @@ DType to_dtype(nb::handle name) {
   throw UnsupportedError("Tenon has no type " + text);
 }
 
-Tensors to_tensors(const nb::dict& arrays) {
-  Tensors tensors;
-  for (const auto& [key, array] : arrays) {
-    const std::string name = from_python(key);
-    tensors.emplace(name, to_tensor(name, array));
+std::optional<DType> from_dlpack(nb::dlpack::dtype dtype) {
+  const auto* element = std::ranges::find(kElements, dtype, &Element::dlpack);
+  return element == kElements.end() ? std::nullopt : std::optional(element->dtype);
+}
+
+nb::dlpack::dtype to_dlpack(DType dtype) {
+  const auto* element = std::ranges::find(kElements, dtype, &Element::dtype);
+  if (element == kElements.end()) {
+    throw UnsupportedError("NumPy has no type " + std::string(name_of(dtype)));
   }
-  return tensors;
+  return element->dlpack();
+}
+
+Tensor to_tensor(const std::string& name, nb::handle object) {
+  nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu> array;
+  if (nb::try_cast(object, array, /*convert=*/false)) {
+    if (const std::optional<DType> dtype = from_dlpack(array.dtype())) {
+      Shape shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
+      // Only buffers for outputs are written to, and the package checks that those are writable.
+      return {*dtype, std::move(shape), const_cast<void*>(array.data())};
+    }
+  }
+  throw InvalidError("'" + name + "' has elements of type " +
+                     from_python(nb::str(nb::getattr(object, "dtype"))) +
+                     "; a tensor holds real numbers or booleans");
 }
 
 nb::object to_array(const Tensor& tensor) {
-  const auto* element = std::ranges::find(kElements, tensor.dtype(), &Element::dtype);
-  if (element == kElements.end()) {
-    throw UnsupportedError("NumPy has no type " + std::string(name_of(tensor.dtype())));
-  }
   const std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());
   const nb::capsule owner(new Tensor(tensor),
                           [](void* copy) noexcept { delete static_cast<Tensor*>(copy); });
   return nb::ndarray<nb::numpy>(tensor.data(), shape.size(), shape.data(), owner, nullptr,
-                                element->dlpack())
+                                to_dlpack(tensor.dtype()))
       .cast();
 }
 

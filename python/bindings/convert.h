@@ -1,7 +1,9 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
 
+#include <optional>
 #include <string_view>
 
 #include "tenon/engine.h"
@@ -17,10 +19,21 @@ std::string from_python(nb::handle text);
 /// The type that NumPy calls `name`.
 DType to_dtype(nb::handle name);
 
-/// Views of dense, aligned arrays, by name. They last as long as the arrays do.
-Tensors to_tensors(const nb::dict& arrays);
+/// These know the types that NumPy has. Any other gives nothing, or throws.
+std::optional<DType> from_dlpack(nb::dlpack::dtype dtype);
+nb::dlpack::dtype to_dlpack(DType dtype);
+
+/// A view of a dense, aligned array, which lasts as long as that does. `name` is for errors.
+Tensor to_tensor(const std::string& name, nb::handle object);
 
 /// A NumPy array that shares the tensor's elements and keeps them alive.
 nb::object to_array(const Tensor& tensor);
+
+template <class Item, class Convert>
+nb::list to_list(const std::vector<Item>& items, const Convert& convert) {
+  nb::list list;
+  for (const Item& item : items) list.append(convert(item));
+  return list;
+}
 
 }  // namespace tenon::python

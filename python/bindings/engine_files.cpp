@@ -18,10 +18,26 @@ nb::dict to_dict(const Metadata& metadata) {
   return entries;
 }
 
-void prepare(const Engine& engine, const nb::dict& given) {
+Shapes to_shapes(const nb::dict& given) {
   Shapes shapes;
   for (const auto [name, shape] : given) shapes[from_python(name)] = nb::cast<Shape>(shape);
+  return shapes;
+}
+
+void prepare(const Engine& engine, const nb::dict& given) {
+  const Shapes shapes = to_shapes(given);
   without_gil([&] { engine.prepare(shapes); });
+}
+
+void tune(const Engine& engine, const nb::dict& given, nb::handle progress) {
+  const Shapes shapes = to_shapes(given);
+  const Progress report = [&](int64_t done, int64_t all) {
+    with_gil([&] {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      if (!progress.is_none()) progress(done, all);
+    });
+  };
+  without_gil([&] { engine.tune(shapes, report); });
 }
 
 void save(const Engine& engine, const nb::bytes& encoded, const nb::dict& entries) {
@@ -46,6 +62,7 @@ nb::object read_info(const nb::bytes& path) {
 
 void define_engine_files(nb::module_& module) {
   module.def("prepare", prepare);
+  module.def("tune", tune, nb::arg(), nb::arg(), nb::arg().none());
   module.def("save", save);
   module.def("metadata", [](const Engine& engine) { return to_dict(engine.metadata()); });
   module.def("read_engine_info", read_info);

@@ -4,7 +4,10 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 
+#include "context.h"
 #include "convert.h"
+#include "device_array.h"
+#include "dlpack.h"
 #include "engine_files.h"
 #include "gil.h"
 #include "kernels.h"
@@ -31,13 +34,6 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-template <class Item, class Convert>
-nb::list to_list(const std::vector<Item>& items, const Convert& convert) {
-  nb::list list;
-  for (const Item& item : items) list.append(convert(item));
-  return list;
-}
-
 nb::object dimension_to_python(const Dimension& dimension) {
   if (const auto* size = std::get_if<int64_t>(&dimension)) return nb::int_(*size);
   return to_python(std::get<std::string>(dimension));
@@ -48,17 +44,16 @@ nb::tuple info_to_python(const TensorInfo& info) {
                         to_list(info.shape, dimension_to_python));
 }
 
-nb::tuple step_to_python(const ProfiledStep& step) {
-  return nb::make_tuple(step.kernel, to_list(step.nodes, to_python),
-                        to_list(step.operators, to_python), step.detail, step.flops, step.bytes,
-                        step.floor_seconds, step.seconds);
-}
-
 Engine load_model(const nb::bytes& source, bool is_path, const std::string& device,
                   const std::string& precision, int threads, const nb::list& operators,
-                  const nb::list& plugins) {
-  Options options{
-      .device = device, .precision = precision, .threads = threads, .plugins = to_paths(plugins)};
+                  const nb::list& plugins, const std::string& architecture,
+                  const nb::bytes& choices) {
+  Options options{.device = device,
+                  .precision = precision,
+                  .threads = threads,
+                  .plugins = to_paths(plugins),
+                  .architecture = architecture,
+                  .choices = choices.c_str()};
   for (const nb::handle entry : operators) {
     options.operators.push_back(nb::cast<const PythonOperator&>(entry).definition());
   }
@@ -69,38 +64,16 @@ Engine load_model(const nb::bytes& source, bool is_path, const std::string& devi
   });
 }
 
-/// A context that knows the model's order of outputs.
-struct BoundContext {
-  explicit BoundContext(const Engine& source) : engine(source), context(source.context()) {}
-
-  nb::dict run(const nb::dict& inputs, const nb::dict& out) {
-    const Tensors sources = to_tensors(inputs);
-    const Tensors buffers = to_tensors(out);
-    const Tensors outputs = without_gil([&] { return context.run(sources, buffers); });
-    nb::dict arrays;
-    for (const TensorInfo& info : engine.outputs()) {
-      const nb::str name = to_python(info.name);
-      arrays[name] =
-          buffers.contains(info.name) ? nb::object(out[name]) : to_array(outputs.at(info.name));
-    }
-    return arrays;
-  }
-
-  nb::list profile(const nb::dict& inputs, int runs) {
-    const Tensors sources = to_tensors(inputs);
-    return to_list(without_gil([&] { return context.profile(sources, runs); }), step_to_python);
-  }
-
-  Engine engine;
-  Context context;
-};
-
 void define(nb::module_& module) {
   nb::register_exception_translator(translate);
   // Engines in daemon threads or in reference cycles are alive at exit, which is no fault.
   nb::set_leak_warnings(false);
   module.attr("version") = TENON_VERSION;
   module.def("load", load_model);
+  module.def("is_on_gpu", is_on_gpu, nb::arg().none());
+  module.def("look_for_nvrtc_in",
+             [](const nb::list& folders) { cuda::look_for_nvrtc_in(to_paths(folders)); });
+  module.def("why_no_gpu", cuda::why_unavailable);
   define_pointwise(module);
   define_kernels(module);
   define_engine_files(module);
@@ -113,11 +86,8 @@ void define(nb::module_& module) {
       .def("instruction_set", &Engine::instruction_set)
       .def("graph_text", [](const Engine& self) { return to_python(self.graph_text()); })
       .def("primitive_counts", &Engine::primitive_counts);
-
-  nb::class_<BoundContext>(module, "Context")
-      .def(nb::init<const Engine&>())
-      .def("run", &BoundContext::run)
-      .def("profile", &BoundContext::profile);
+  define_context(module);
+  define_device_array(module);
 }
 
 }  // namespace

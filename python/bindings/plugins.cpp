@@ -14,9 +14,7 @@ namespace {
 
 /// A tensor that owns the elements of a dense array.
 Tensor copy_of(nb::handle array) {
-  nb::dict named;
-  named["array"] = array;
-  const Tensor view = to_tensors(named).begin()->second;
+  const Tensor view = to_tensor("array", array);
   Tensor copy(view.dtype(), view.shape());
   if (view.size() > 0) std::memcpy(copy.data(), view.data(), view.bytes());
   return copy;
@@ -48,7 +46,8 @@ std::vector<std::string> names_of(const std::vector<DType>& dtypes) {
 }
 
 nb::tuple check(const nb::list& plugins, nb::handle given, const nb::dict& attributes,
-                const nb::callable& reference, int trials, uint64_t seed) {
+                const nb::callable& reference, int trials, uint64_t seed,
+                const std::string& device) {
   OperatorCheck wanted{.domain = from_python(given.attr("domain")),
                        .name = from_python(given.attr("name")),
                        .version = nb::cast<int64_t>(given.attr("version")),
@@ -66,7 +65,8 @@ nb::tuple check(const nb::list& plugins, nb::handle given, const nb::dict& attri
     for (const nb::handle array : reference(arrays)) outputs.push_back(copy_of(array));
     return outputs;
   };
-  const OperatorReport report = check_operator(wanted, {.plugins = to_paths(plugins)});
+  const OperatorReport report =
+      check_operator(wanted, {.device = device, .plugins = to_paths(plugins)});
   return nb::make_tuple(names_of(report.passed), names_of(report.declined), report.untried_devices);
 }
 

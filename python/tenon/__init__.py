@@ -5,6 +5,7 @@
 """
 
 from tenon import kernels, math
+from tenon._core import DeviceArray
 from tenon._core import version as __version__
 from tenon._engine import Engine, ProfiledStep, TensorInfo, load
 from tenon._errors import Error, InvalidError, UnsupportedError
@@ -12,6 +13,7 @@ from tenon._files import EngineFileInfo, SectionInfo, read_engine_info
 from tenon._pointwise import Pointwise, pointwise
 
 __all__ = [
+    "DeviceArray",
     "Engine",
     "EngineFileInfo",
     "Error",

@@ -1,9 +1,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from typing_extensions import TypeIs
 
-_Arrays: TypeAlias = dict[str, NDArray[Any]]
+from tenon._arrays import Shared
+
+_Arrays: TypeAlias = dict[str, NDArray[Any] | Shared]
 _Info: TypeAlias = tuple[str, str, list[int | str]]
 _Step: TypeAlias = tuple[str, list[str], list[str], str, float, float, float, float]
 _Section: TypeAlias = tuple[str, int, int, str, bool]
@@ -20,8 +24,28 @@ class Engine:
 
 class Context:
     def __init__(self, engine: Engine, /) -> None: ...
-    def run(self, inputs: _Arrays, out: _Arrays, /) -> _Arrays: ...
+    def run(self, inputs: _Arrays, out: _Arrays, stream: int | None, /) -> dict[str, Any]: ...
     def profile(self, inputs: _Arrays, runs: int, /) -> list[_Step]: ...
+
+class DeviceArray:
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    @property
+    def device(self) -> str: ...
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object: ...
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+    def __array__(
+        self, dtype: DTypeLike | None = None, copy: bool | None = None
+    ) -> NDArray[Any]: ...
 
 class Traced:
     @staticmethod
@@ -90,6 +114,9 @@ class Resize(_Kernel):
     ) -> Resize: ...
 
 def prepare(engine: Engine, shapes: dict[str, list[int]], /) -> None: ...
+def tune(
+    engine: Engine, shapes: dict[str, list[int]], progress: Callable[[int, int], object] | None, /
+) -> None: ...
 def save(engine: Engine, path: bytes, metadata: dict[str, str], /) -> None: ...
 def metadata(engine: Engine, /) -> dict[str, str]: ...
 def read_engine_info(path: bytes, /) -> tuple[int, str, list[_Section], dict[str, str]] | None: ...
@@ -101,8 +128,13 @@ def load(
     threads: int,
     operators: list[Operator],
     plugins: list[bytes],
+    architecture: str,
+    choices: bytes,
     /,
 ) -> Engine: ...
+def is_on_gpu(value: object, /) -> TypeIs[Shared]: ...
+def look_for_nvrtc_in(folders: list[bytes], /) -> None: ...
+def why_no_gpu(index: int, /) -> str: ...
 def check_operator(
     plugins: list[bytes],
     check: object,
@@ -110,5 +142,6 @@ def check_operator(
     reference: Callable[[list[NDArray[Any]]], list[NDArray[Any]]],
     trials: int,
     seed: int,
+    device: str,
     /,
 ) -> tuple[list[str], list[str], list[str]]: ...

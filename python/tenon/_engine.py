@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tenon import _core
-from tenon._arrays import Array, as_buffer, as_input
+from tenon._arrays import Array, Shared, as_buffer, as_input
 from tenon._errors import InvalidError, UnsupportedError
 from tenon._files import as_metadata, as_shape, encode_path
+from tenon._gpu import as_stream, offer_nvrtc_wheels
 from tenon._plugins import Plugins, encode_paths
 from tenon._pointwise import Tracing
 
@@ -78,7 +79,7 @@ class Engine:
 
     @property
     def instruction_set(self) -> str:
-        """What the kernels use, such as "AVX2"."""
+        """What the kernels use, such as "AVX2" or "sm_90"."""
         return self._core.instruction_set()
 
     @property
@@ -96,27 +97,33 @@ class Engine:
 
     def run(
         self,
-        inputs: Mapping[str, ArrayLike] | ArrayLike,
-        out: Mapping[str, Array] | Array | None = None,
-    ) -> dict[str, Array]:
+        inputs: Mapping[str, ArrayLike | Shared] | ArrayLike | Shared,
+        out: Mapping[str, Array | Shared] | Array | Shared | None = None,
+        stream: object = None,
+    ) -> dict[str, Any]:
         """Runs the model, without the GIL, and returns every output by name, in the model's order.
+
+        Outputs are NumPy arrays. If an input is on the GPU they are `DeviceArray`s instead, and the
+        call may return as soon as the work is queued.
 
         Args:
             inputs: Arrays by name, of the model's types. A lone input may be passed bare.
-                C-contiguous arrays are not copied.
+                C-contiguous arrays are not copied. Tensors on the GPU must be C-contiguous.
             out: Arrays to write some or all outputs into, by name or bare. They must be
                 C-contiguous and of the outputs' types and shapes. They may overlap inputs.
+            stream: The CUDA stream for a run on tensors on the GPU. By default, the current one of
+                the library that the first of them comes from.
         """
         sources = _by_name(inputs, self._inputs, "input", as_input)
         buffers = {} if out is None else _by_name(out, self._outputs, "output", as_buffer)
         context = self._borrow_context()
         try:
-            return context.run(sources, buffers)
+            return context.run(sources, buffers, None if stream is None else as_stream(stream))
         finally:
             self._idle_contexts.append(context)
 
     def profile(
-        self, inputs: Mapping[str, ArrayLike] | ArrayLike, runs: int = 10
+        self, inputs: Mapping[str, ArrayLike | Shared] | ArrayLike | Shared, runs: int = 10
     ) -> list[ProfiledStep]:
         """Runs once to warm up, then `runs` times with a clock around each step."""
         sources = _by_name(inputs, self._inputs, "input", as_input)
@@ -133,11 +140,28 @@ class Engine:
         """
         _core.prepare(self._core, _by_name(shapes, self._inputs, "input", as_shape))
 
+    def tune(
+        self,
+        shapes: Mapping[str, Sequence[int]] | Sequence[int] | None = None,
+        progress: Callable[[int, int], object] | None = None,
+    ) -> None:
+        """Times candidate kernels for inputs of these shapes on the GPU, and keeps the fastest.
+
+        Args:
+            shapes: As for `prepare`. A model of fixed shapes needs none.
+            progress: Called with how many of all parts are done. An exception from it stops the
+                tuning, as does Ctrl-C, and leaves the engine usable.
+        """
+        if progress is not None and not callable(progress):
+            raise InvalidError(f"progress must be a function of (done, all), not {progress!r}")
+        named = {} if shapes is None else _by_name(shapes, self._inputs, "input", as_shape)
+        _core.tune(self._core, named, progress)
+
     def save(self, path: str | os.PathLike[str], metadata: Mapping[str, str] | None = None) -> None:
         """Writes an engine file, atomically.
 
-        It holds the packed weights of all that has been run or prepared, and of all whose shapes
-        are fixed. Without `metadata`, it keeps this engine's.
+        It holds the packed weights and GPU kernels of all that has been run or prepared, and of all
+        whose shapes are fixed. Without `metadata`, it keeps this engine's.
         """
         entries = self.metadata if metadata is None else as_metadata(metadata)
         _core.save(self._core, encode_path(path), entries)
@@ -159,15 +183,22 @@ def load(
     precision: str = "fp32",
     threads: int | None = None,
     plugins: Plugins = (),
+    *,
+    architecture: str | None = None,
+    choices: str | os.PathLike[str] | None = None,
 ) -> Engine:
     """Opens an engine file, or reads and optimises an ONNX model.
 
     Args:
         model: A path, or the bytes of an engine or of a model that has no external data.
-        device: "cpu".
-        precision: "fp32".
+        device: "cpu", "cuda" or "cuda:N".
+        precision: "fp32"; on a GPU also "tf32" and "half".
         threads: By default, the cores that this process may really use.
         plugins: Shared libraries of operators to open for this engine.
+        architecture: Such as "sm_90", to compile for with no GPU present. Such an engine can be
+            prepared and saved, but not run.
+        choices: A file of tuned choices of GPU kernels. It is read if it exists, and `tune`
+            updates it.
     """
     if isinstance(model, str | os.PathLike):
         source, is_path = os.fsencode(model), True
@@ -178,11 +209,14 @@ def load(
     else:
         raise InvalidError(f"a model must be a path or bytes, not {type(model).__name__}")
     count = 0 if threads is None else _count("threads", threads)
+    gpu = (str(architecture or ""), b"" if choices is None else encode_path(choices))
+    if device != "cpu":
+        offer_nvrtc_wheels()
     with Tracing() as tracing:
         operators = tracing.registered()
         paths = encode_paths(plugins)
         return Engine(
-            _core.load(source, is_path, str(device), str(precision), count, operators, paths)
+            _core.load(source, is_path, str(device), str(precision), count, operators, paths, *gpu)
         )
 
 

@@ -14,13 +14,13 @@ class SectionInfo:
     """One section of an engine file."""
 
     kind: str
-    """One of "graph", "weights", "plugin_state", "pack_index" and "pack"."""
+    """One of "graph", "weights", "plugin_state", "pack_index", "pack", "kernels" and "choices"."""
     offset: int
     size: int
     made_for: str
-    """For a cache, the instruction set and the build that it serves. Otherwise empty."""
+    """For a cache, what it serves, such as "sm_90 half, build ...". Otherwise empty."""
     stale: bool
-    """True for a cache that this build would ignore on this machine."""
+    """True for a cache that this build would ignore: on this machine's CPU, or on any GPU."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import numpy as np
 from tenon import _core
 from tenon._arrays import Array
 from tenon._errors import Error, InvalidError
+from tenon._gpu import offer_nvrtc_wheels
 from tenon._plugins import Plugins, encode_paths
 
 __all__ = ["Check", "Input", "Report", "check", "cmake_dir"]
@@ -61,7 +62,9 @@ class Report(NamedTuple):
     untried_devices: list[str]
 
 
-def check(plugins: Plugins, wanted: Check, trials: int = 10, seed: int = 0) -> Report:
+def check(
+    plugins: Plugins, wanted: Check, trials: int = 10, seed: int = 0, device: str = "cpu"
+) -> Report:
     """Tries an operator `trials` times in each type, and raises `Error` at the first fault."""
 
     def reference(inputs: list[Array]) -> list[Array]:
@@ -74,8 +77,12 @@ def check(plugins: Plugins, wanted: Check, trials: int = 10, seed: int = 0) -> R
 
     attributes = {name: _attribute(value) for name, value in wanted.attributes.items()}
     paths = encode_paths(plugins)
+    if device != "cpu":
+        offer_nvrtc_wheels()
     try:
-        return Report(*_core.check_operator(paths, wanted, attributes, reference, trials, seed))
+        return Report(
+            *_core.check_operator(paths, wanted, attributes, reference, trials, seed, str(device))
+        )
     except (AttributeError, RuntimeError, TypeError) as error:
         raise InvalidError(f"a field of this check has the wrong type: {wanted}") from error
 

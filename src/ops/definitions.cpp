@@ -32,14 +32,15 @@ Arrays lower_pointwise(const TenonOperator& definition, const Context& node) {
 }
 
 /// Layouts become transposes around the node, which cancel against those around convolutions.
-Arrays lower_kernel(const op::Definition& definition, const Context& node) {
+Arrays lower_kernel(const op::Definition& definition, const Context& node, Device device) {
   std::vector<plugin::Operand> operands(node.input_count());
   for (int index = 0; index < node.input_count(); ++index) {
     if (const auto input = node.optional_input(index)) {
       operands[index] = {input->type(), input->constant()};
     }
   }
-  const prim::Custom custom = plugin::make_custom(definition, plain_attributes(node), operands);
+  const prim::Custom custom =
+      plugin::make_custom(definition, plain_attributes(node), operands, device);
 
   std::vector<ValueId> inputs;
   for (int index = 0; index < node.input_count(); ++index) {
@@ -66,9 +67,9 @@ bool is_builtin(const Model& model, const OperatorName& name) {
 
 }  // namespace
 
-Lowering lowering_of(op::Definition definition) {
-  return [definition = std::move(definition)](const Context& node) {
-    return definition->kernel != nullptr ? lower_kernel(definition, node)
+Lowering lowering_of(op::Definition definition, Device device) {
+  return [definition = std::move(definition), device](const Context& node) {
+    return definition->kernel != nullptr ? lower_kernel(definition, node, device)
                                          : lower_pointwise(*definition, node);
   };
 }
@@ -81,7 +82,7 @@ void tenon_define(op::Definition definition) {
 
 Lowering find_lowering(const Model& model, const OperatorName& name, int64_t version) {
   if (op::Definition given = model.operators.find(name.domain, name.type, version)) {
-    return lowering_of(std::move(given));
+    return lowering_of(std::move(given), model.operators.device());
   }
   const Lowering* builtin = find_operator(name, version);
   return builtin != nullptr ? *builtin : Lowering();

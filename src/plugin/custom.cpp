@@ -7,8 +7,9 @@
 namespace tenon::plugin {
 
 prim::Custom make_custom(const op::Definition& definition, prim::Custom::Attributes attributes,
-                         const std::vector<Operand>& operands) {
-  const auto instance = std::make_shared<const Instance>(definition, attributes, operands);
+                         const std::vector<Operand>& operands, Device device) {
+  const auto instance =
+      std::make_shared<const Instance>(definition, attributes, operands, std::nullopt, device);
   const Signature& signature = instance->signature();
   prim::Custom custom{.domain = std::string(domain_of(*definition)),
                       .name = definition->name,
@@ -48,8 +49,8 @@ void restore(prim::Custom& custom, std::span<const Value* const> inputs,
     const Value& input = **next++;
     operand = {from_stored(input.type, layout), input.constant, layout};
   }
-  const auto instance =
-      std::make_shared<const Instance>(definition, custom.attributes, std::move(operands), state);
+  const auto instance = std::make_shared<const Instance>(
+      definition, custom.attributes, std::move(operands), state, operators.device());
   check_agrees(instance->signature(), custom);
   custom.kernel = instance;
 }

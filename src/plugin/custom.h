@@ -10,7 +10,7 @@ namespace tenon::plugin {
 
 /// The node for a kernel and these inputs, with the kernel validated and initialised.
 prim::Custom make_custom(const op::Definition& definition, prim::Custom::Attributes attributes,
-                         const std::vector<Operand>& operands);
+                         const std::vector<Operand>& operands, Device device = {});
 
 /// The private state of a node's kernel. It may be empty.
 std::vector<std::byte> save_state(const prim::Custom& custom);

@@ -23,12 +23,14 @@ bool is_sized_by_run(const Dim& dim, const std::vector<Symbol>& symbols) {
 }  // namespace
 
 Instance::Instance(op::Definition definition, prim::Custom::Attributes attributes,
-                   std::vector<Operand> operands, std::optional<std::span<const std::byte>> state)
+                   std::vector<Operand> operands, std::optional<std::span<const std::byte>> state,
+                   Device device)
     : definition_(std::move(definition)),
       attributes_(std::move(attributes)),
       table_(attributes_),
-      operands_(std::move(operands)) {
-  NodeView node(table_, operands_);
+      operands_(std::move(operands)),
+      device_(device) {
+  NodeView node(table_, operands_, device_);
   signature_ = node.validate(*definition_);
 
   // An empty state is a state too, so its pointer is not null.
@@ -49,11 +51,11 @@ std::shared_ptr<const Launch> Instance::launch(const prim::Custom& custom,
     std::optional<Type>& type = operands[index].type;
     if (type) type = from_stored(**next++, signature_.input_layouts[index]);
   }
-  Signature signature = NodeView(table_, operands).validate(*definition_);
+  Signature signature = NodeView(table_, operands, device_).validate(*definition_);
   check_agrees(signature, custom);
   return std::make_shared<const Launch>(
       *definition_->kernel, std::shared_ptr<const void>(shared_from_this(), instance_.get()),
-      std::move(operands), std::move(signature));
+      std::move(operands), std::move(signature), device_);
 }
 
 std::shared_ptr<const CustomKernel::Configured> Instance::configure(
@@ -63,12 +65,12 @@ std::shared_ptr<const CustomKernel::Configured> Instance::configure(
 
 std::vector<Tensor> Instance::evaluate(const prim::Custom& custom,
                                        std::span<const Type* const> types,
-                                       std::span<const Tensor> inputs) const {
+                                       std::span<const Tensor> inputs, const Queue& queue) const {
   const std::shared_ptr<const Launch> configured = launch(custom, types);
 
   std::vector<Tensor> outputs(custom.results.size());
   const auto make_output = [&](int index, const Shape& shape) {
-    outputs[index] = Tensor(custom.results[index].dtype, shape);
+    outputs[index] = queue.allocate(custom.results[index].dtype, shape);
     return outputs[index].data();
   };
   std::vector<void*> sources(inputs.size());
@@ -80,11 +82,15 @@ std::vector<Tensor> Instance::evaluate(const prim::Custom& custom,
     }
   }
   const std::shared_ptr<std::byte> scratch = allocate(configured->scratch_bytes);
+  const Tensor workspace =
+      device_ == Device() ? Tensor() : queue.allocate(DType::u8, {configured->workspace_bytes});
   configured->run({.inputs = sources,
                    .outputs = destinations,
                    .end = configured->units,
                    .scratch = scratch.get(),
-                   .allocate = make_output});
+                   .allocate = make_output,
+                   .workspace = workspace.data(),
+                   .stream = queue.stream});
   return outputs;
 }
 

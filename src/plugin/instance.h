@@ -10,15 +10,17 @@ class Instance final : public CustomKernel, public std::enable_shared_from_this<
  public:
   /// Validates, and initialises afresh or from `state`.
   Instance(op::Definition definition, prim::Custom::Attributes attributes,
-           std::vector<Operand> operands, std::optional<std::span<const std::byte>> state = {});
+           std::vector<Operand> operands, std::optional<std::span<const std::byte>> state = {},
+           Device device = {});
 
   /// For the operands that it was made with, whose dimensions may be symbols.
   const Signature& signature() const { return signature_; }
 
+  Device device() const override { return device_; }
   std::shared_ptr<const Configured> configure(const prim::Custom& custom,
                                               std::span<const Type* const> inputs) const override;
   std::vector<Tensor> evaluate(const prim::Custom& custom, std::span<const Type* const> types,
-                               std::span<const Tensor> inputs) const override;
+                               std::span<const Tensor> inputs, const Queue& queue) const override;
   std::vector<std::byte> save() const override;
 
  private:
@@ -30,6 +32,7 @@ class Instance final : public CustomKernel, public std::enable_shared_from_this<
   prim::Custom::Attributes attributes_;
   AttributeTable table_;
   std::vector<Operand> operands_;
+  Device device_;
   Signature signature_;
   /// Last, so that it is destroyed while its library is open.
   std::shared_ptr<void> instance_;

@@ -12,7 +12,7 @@ namespace tenon::plugin {
 class Launch::Allocator {
  public:
   Allocator(const Launch& launch, const Call& call, TenonTensor* outputs)
-      : signature_(launch.signature_), call_(call), outputs_(outputs) {}
+      : signature_(launch.signature_), device_(launch.device_), call_(call), outputs_(outputs) {}
 
   void allocate(int32_t output, const int64_t* sizes, int32_t rank, const TenonTensor** result) {
     if (output < 0 || output >= std::ssize(signature_.results) || !is_pending(output)) {
@@ -28,7 +28,8 @@ class Launch::Allocator {
     const Layout layout = signature_.output_layouts[output];
     const Type stored = to_stored({type.dtype, to_dims(shape)}, layout);
     const TenonQuantization* quantization = tensor.quantization;
-    tensor = describe(type.dtype, shape, layout, call_.allocate(output, to_shape(stored.shape)));
+    tensor = describe(type.dtype, shape, layout, call_.allocate(output, to_shape(stored.shape)),
+                      device_);
     tensor.quantization = quantization;
     allocated_.push_back(output);
     *result = &tensor;
@@ -57,6 +58,7 @@ class Launch::Allocator {
   }
 
   const Signature& signature_;
+  Device device_;
   const Call& call_;
   TenonTensor* outputs_;
   Bindings sizes_;
@@ -64,11 +66,12 @@ class Launch::Allocator {
 };
 
 Launch::Launch(const TenonKernel& kernel, std::shared_ptr<const void> instance,
-               std::vector<Operand> operands, Signature signature)
+               std::vector<Operand> operands, Signature signature, Device device)
     : kernel_(kernel),
       instance_(std::move(instance)),
       operands_(std::move(operands)),
-      signature_(std::move(signature)) {
+      signature_(std::move(signature)),
+      device_(device) {
   for (size_t index = 0; index < operands_.size(); ++index) {
     if (const std::optional<Type>& type = operands_[index].type) {
       add_tensor(*type, to_shape(type->shape), signature_.input_layouts[index]);
@@ -106,11 +109,14 @@ Launch::Launch(const TenonKernel& kernel, std::shared_ptr<const void> instance,
     }
   }
   units = configuration.units;
-  scratch_bytes = workspace_offset_ + configuration.workspace_bytes;
+  workspace_bytes = configuration.workspace_bytes;
+  scratch_bytes = workspace_offset_ + (device_ == Device() ? workspace_bytes : 0);
+  capturable = kernel_.capturable != 0;
 }
 
 void Launch::add_tensor(const Type& type, const Shape& shape, Layout layout) {
-  TenonTensor& tensor = tensors_.emplace_back(describe(type.dtype, shape, layout, nullptr));
+  TenonTensor& tensor =
+      tensors_.emplace_back(describe(type.dtype, shape, layout, nullptr, device_));
   if (type.quantization) {
     tensor.quantization = &quantizations_.emplace_back(describe(*type.quantization));
   }
@@ -158,14 +164,16 @@ void Launch::run(const Call& given) const {
     outputs[index].data = given.outputs[index];
 
   Allocator allocator(*this, given, outputs);
-  const TenonRun run{.struct_size = sizeof run,
-                     .tensors = &shown,
-                     .begin = given.begin,
-                     .end = given.end,
-                     .workspace = given.scratch + workspace_offset_,
-                     .vector_bytes = given.vector_bytes,
-                     .host = &allocator,
-                     .allocate = kCallback<&Allocator::allocate>};
+  const TenonRun run{
+      .struct_size = sizeof run,
+      .tensors = &shown,
+      .begin = given.begin,
+      .end = given.end,
+      .workspace = device_ == Device() ? given.scratch + workspace_offset_ : given.workspace,
+      .stream = given.stream,
+      .vector_bytes = given.vector_bytes,
+      .host = &allocator,
+      .allocate = kCallback<&Allocator::allocate>};
   call(kernel_.run, instance_.get(), prepared_.get(), &run);
   allocator.check_finished();
 }
@@ -173,6 +181,17 @@ void Launch::run(const Call& given) const {
 void Launch::run(std::span<void* const> inputs, std::span<void* const> outputs, int64_t begin,
                  int64_t end, std::byte* scratch) const {
   run({inputs, outputs, begin, end, scratch});
+}
+
+void Launch::enqueue(std::span<void* const> inputs, std::span<void* const> outputs, void* workspace,
+                     void* stream) const {
+  const std::shared_ptr<std::byte> scratch = allocate(scratch_bytes);
+  run({.inputs = inputs,
+       .outputs = outputs,
+       .end = units,
+       .scratch = scratch.get(),
+       .workspace = workspace,
+       .stream = stream});
 }
 
 }  // namespace tenon::plugin

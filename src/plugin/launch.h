@@ -20,16 +20,19 @@ class Launch final : public CustomKernel::Configured {
     std::span<void* const> outputs;
     int64_t begin = 0;
     int64_t end = 0;
-    /// The kernel's workspace is at the end of these `scratch_bytes`.
+    /// `scratch_bytes` on the host. On the CPU, the kernel's workspace is at their end.
     std::byte* scratch = nullptr;
     int vector_bytes = 0;
     Allocate allocate;
+    /// For a GPU.
+    void* workspace = nullptr;
+    void* stream = nullptr;
   };
 
   /// `signature` is the answer for `operands`, whose dimensions are constants. `instance` keeps
   /// `kernel` alive.
   Launch(const TenonKernel& kernel, std::shared_ptr<const void> instance,
-         std::vector<Operand> operands, Signature signature);
+         std::vector<Operand> operands, Signature signature, Device device = {});
   Launch(const Launch&) = delete;
   Launch& operator=(const Launch&) = delete;
 
@@ -42,6 +45,8 @@ class Launch final : public CustomKernel::Configured {
   void run(const Call& given) const;
   void run(std::span<void* const> inputs, std::span<void* const> outputs, int64_t begin,
            int64_t end, std::byte* scratch) const override;
+  void enqueue(std::span<void* const> inputs, std::span<void* const> outputs, void* workspace,
+               void* stream) const override;
 
  private:
   class Allocator;
@@ -54,6 +59,7 @@ class Launch final : public CustomKernel::Configured {
   std::shared_ptr<const void> instance_;
   std::vector<Operand> operands_;
   Signature signature_;
+  Device device_;
   std::deque<TenonQuantization> quantizations_;
   /// The inputs that are present, and then the outputs.
   std::vector<TenonTensor> tensors_;

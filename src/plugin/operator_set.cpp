@@ -59,7 +59,8 @@ void check(const TenonOperator* definition) {
 }  // namespace
 
 OperatorSet::OperatorSet(std::span<const std::filesystem::path> libraries,
-                         std::span<const op::Definition> definitions) {
+                         std::span<const op::Definition> definitions, Device device)
+    : device_(device) {
   for (const op::Definition& definition : definitions) add(definition, "the program");
   for (const std::filesystem::path& path : libraries) {
     if (path.empty()) invalid("the path of a plugin is empty");

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tenon/op/module.h"
+#include "tenon/tensor.h"
 
 namespace tenon::plugin {
 
@@ -24,16 +25,19 @@ class OperatorSet {
   /// Opens the libraries. Throws if one is no plugin, or if two operators have the same domain,
   /// name and version. Naming one library twice is no clash.
   OperatorSet(std::span<const std::filesystem::path> libraries,
-              std::span<const op::Definition> definitions);
+              std::span<const op::Definition> definitions, Device device = {});
 
   /// The newest definition that is no newer than `version`, or null.
   op::Definition find(std::string_view domain, std::string_view name, int64_t version) const;
   const std::vector<Entry>& entries() const { return entries_; }
+  /// Where the engine runs their kernels.
+  Device device() const { return device_; }
 
  private:
   void add(op::Definition definition, const std::string& source);
 
   std::vector<Entry> entries_;
+  Device device_;
 };
 
 /// The operator's domain, which is "" for ONNX's own however the author spelled it.

@@ -6,7 +6,8 @@
 
 namespace tenon::plugin {
 
-NodeView::NodeView(const AttributeTable& attributes, std::span<const Operand> operands)
+NodeView::NodeView(const AttributeTable& attributes, std::span<const Operand> operands,
+                   Device device)
     : operands_(operands),
       builder_{sizeof builder_,
                this,
@@ -31,7 +32,7 @@ NodeView::NodeView(const AttributeTable& attributes, std::span<const Operand> op
     tensors_.back().quantization = shown.quantization;
   }
   node_ = {sizeof node_,
-           TENON_CPU,
+           to_code(device),
            attributes.get(),
            &builder_,
            static_cast<int32_t>(operands.size()),
@@ -40,8 +41,11 @@ NodeView::NodeView(const AttributeTable& attributes, std::span<const Operand> op
 }
 
 Signature NodeView::validate(const TenonOperator& definition) {
-  if ((definition.kernel->devices & (1U << TENON_CPU)) == 0) {
-    unsupported("its plugin has no kernel for the CPU");
+  if (!runs_on(*definition.kernel, node_.device)) {
+    if (node_.device == TENON_CPU) unsupported("its plugin has no kernel for the CPU");
+    unsupported(
+        "its plugin has no kernel for the GPU. Build the plugin with a CUDA compiler, with "
+        "`run_cuda` if the operator is a native one, or use device 'cpu'");
   }
   signature_ = {};
   for (const Operand& operand : operands_) {

@@ -30,7 +30,7 @@ struct Signature {
 /// A node as the C interface shows it. It points into its arguments.
 class NodeView {
  public:
-  NodeView(const AttributeTable& attributes, std::span<const Operand> operands);
+  NodeView(const AttributeTable& attributes, std::span<const Operand> operands, Device device = {});
   NodeView(const NodeView&) = delete;
   NodeView& operator=(const NodeView&) = delete;
 

@@ -35,6 +35,14 @@ Layout to_layout(TenonLayout code, int rank) {
   return code == TENON_CHANNELS_LAST && rank >= 3 ? Layout::channels_last : Layout::row_major;
 }
 
+TenonDevice to_code(Device device) {
+  return device.kind == Device::Kind::cuda ? TENON_CUDA : TENON_CPU;
+}
+
+bool runs_on(const TenonKernel& kernel, TenonDevice device) {
+  return (kernel.devices & (1U << device)) != 0;
+}
+
 void check_rank(size_t rank) {
   if (rank > TENON_MAX_RANK) {
     unsupported("a plugin's tensors have at most {} dimensions, not {}", TENON_MAX_RANK, rank);
@@ -65,13 +73,14 @@ Type from_stored(const Type& type, Layout layout) {
   return transposed(type, operator_order(layout, type.rank()));
 }
 
-TenonTensor describe(DType dtype, const Shape& shape, Layout layout, void* data) {
+TenonTensor describe(DType dtype, const Shape& shape, Layout layout, void* data, Device device) {
   check_rank(shape.size());
   TenonTensor tensor{.struct_size = sizeof tensor,
                      .data = data,
                      .dtype = static_cast<TenonDType>(dtype),
                      .rank = static_cast<int32_t>(shape.size()),
-                     .device = TENON_CPU};
+                     .device = to_code(device),
+                     .device_index = device.index};
   const std::vector<int> order = stored_order(layout, tensor.rank);
   int64_t stride = 1;
   for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {

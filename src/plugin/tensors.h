@@ -13,6 +13,9 @@ using Layout = prim::Custom::Layout;
 DType to_dtype(TenonDType code);
 Layout to_layout(TenonLayout code, int rank);
 
+TenonDevice to_code(Device device);
+bool runs_on(const TenonKernel& kernel, TenonDevice device);
+
 void check_rank(size_t rank);
 
 /// Stored axis i is the operator's axis order[i].
@@ -22,8 +25,9 @@ std::vector<int> operator_order(Layout layout, int rank);
 Type to_stored(const Type& type, Layout layout);
 Type from_stored(const Type& type, Layout layout);
 
-/// A tensor on the CPU, whose `shape` is in the operator's order.
-TenonTensor describe(DType dtype, const Shape& shape, Layout layout, void* data);
+/// A tensor whose `shape` is in the operator's order.
+TenonTensor describe(DType dtype, const Shape& shape, Layout layout, void* data,
+                     Device device = {});
 /// `stored` has its axes as they are stored.
 TenonTensor describe(const Tensor& stored, Layout layout = Layout::row_major);
 

@@ -49,13 +49,15 @@ TEST_F(EngineFile, PacksAndThoseMadeFromThemAreUsedInPlace) {
   const auto first = cpu::make_backend(1);
   const auto first_plan = first->plan(graph);
   std::vector<NewSection> sections = sections_of(graph);
-  file::write_packs(*first, sections);
+  file::write_packs(first->packs(), "key", sections);
   write(sections);
 
   const file::Image image = file::Image::map(path);
   const file::Container container(image, 1);
   const auto second = cpu::make_backend(1);
-  file::read_packs(container, *second);
+  for (const auto& [pack, is_intact] : file::read_packs(container, "key")) {
+    second->offer(pack, is_intact);
+  }
   const auto second_plan = second->plan(file::read_graph(container, {}));
   const std::vector<PackedWeights> packs = second->packs();
   ASSERT_EQ(packs.size(), 2);

@@ -39,7 +39,7 @@ def execute(arguments: argparse.Namespace) -> None:
     _time_runs(engine, feed, int(runs * _WARM_UP_SHARE), seconds * _WARM_UP_SHARE)
     times = _time_runs(engine, feed, runs, seconds)
 
-    display.print_setting(engine, feed)
+    display.print_setting(arguments, engine, feed)
     fastest, median, slow = map(display.duration, np.percentile(times, [0, 50, 90]))
     print(f"load       {display.duration(load)}")
     print(f"first run  {display.duration(first)}")

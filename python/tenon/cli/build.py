@@ -1,7 +1,9 @@
-"""Optimise a model, pack its weights, and save it as an engine file."""
+"""Optimise a model, pack its weights, compile for a GPU, and save it as an engine file."""
 
 import argparse
 import sys
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import tenon
@@ -26,8 +28,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="[NAME=]SIZES",
-        help="pack the weights for this shape of an input (x=1x3x224x224) or size of a symbol "
+        help="prepare for this shape of an input (x=1x3x224x224) or size of a symbol "
         "(batch=8); a name that comes again starts another set of shapes",
+    )
+    parser.add_argument(
+        "--arch",
+        action="append",
+        default=[],
+        metavar="sm_NN",
+        help="compile for this GPU architecture, which needs no GPU; may be repeated",
+    )
+    parser.add_argument(
+        "--tune", action="store_true", help="time kernels on this GPU, and keep the fastest"
     )
     parser.add_argument(
         "--metadata",
@@ -40,24 +52,54 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    engine = options.load_model(arguments)
     output = arguments.output or Path(arguments.model).with_suffix(".tenon")
     if output.exists() and output.samefile(arguments.model) and not tenon.read_engine_info(output):
         raise tenon.InvalidError(f"'{output}' is the model itself; choose another --output")
+    if arguments.device == "cpu" and (arguments.arch or arguments.tune):
+        raise tenon.InvalidError("--arch and --tune are for a GPU; add --device cuda")
 
-    for requests in _sets_of(arguments.shape):
-        infos = inputs.with_shapes(engine.inputs, list(requests.items()))
-        engine.prepare({name: inputs.sizes_of(info) for name, info in infos.items()})
+    # None stands for the device in this machine.
+    waiting: list[str | None] = [None] if arguments.tune or not arguments.arch else []
+    waiting += dict.fromkeys(arguments.arch)
+    engine = _build(arguments, None, waiting.pop(0))
+    waiting = [name for name in waiting if name != engine.instruction_set]
+    for architecture in waiting:
+        # An engine hands on what its file holds for other targets.
+        with tempfile.TemporaryDirectory(dir=output.parent) as folder:
+            so_far = Path(folder, output.name)
+            engine.save(so_far)
+            engine = _build(arguments, so_far, architecture)
     engine.save(output, engine.metadata | dict(arguments.metadata))
     print(f"{output}: {display.size(output.stat().st_size)}")
 
     is_dynamic = any(isinstance(dim, str) for info in engine.inputs for dim in info.shape)
     if is_dynamic and not arguments.shape:
+        work = "the weights are packed" if arguments.device == "cpu" else "kernels are compiled"
         print(
-            "The inputs' shapes are free. With --shape, the weights are packed now, and not in "
-            "each process's first run.",
+            f"The inputs' shapes are free. With --shape, {work} now, and not in each process's "
+            "first run.",
             file=sys.stderr,
         )
+
+
+def _build(
+    arguments: argparse.Namespace, model: Path | None, architecture: str | None
+) -> tenon.Engine:
+    engine = options.load_model(arguments, model, architecture)
+    tunes = arguments.tune and architecture is None
+    all_shapes = [_shapes(engine, requests) for requests in _sets_of(arguments.shape)]
+    if tunes:
+        for shapes in all_shapes or [{}]:
+            with display.progress_bar("tuning") as progress:
+                engine.tune(shapes, progress)
+    for shapes in all_shapes:
+        engine.prepare(shapes)
+    return engine
+
+
+def _shapes(engine: tenon.Engine, requests: dict[str, tuple[int, ...]]) -> dict[str, Sequence[int]]:
+    infos = inputs.with_shapes(engine.inputs, list(requests.items()))
+    return {name: inputs.sizes_of(info) for name, info in infos.items()}
 
 
 def _sets_of(requests: list[tuple[str, tuple[int, ...]]]) -> list[dict[str, tuple[int, ...]]]:

@@ -1,9 +1,14 @@
 """Text for people."""
 
-from collections.abc import Mapping, Sequence
+import argparse
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import tenon
 from tenon._arrays import Array
+
+_BAR_WIDTH = 30
 
 
 def duration(seconds: float) -> str:
@@ -22,11 +27,38 @@ def describe_array(name: str, array: Array) -> str:
     return str(tenon.TensorInfo(name, array.dtype, array.shape))
 
 
-def print_setting(engine: tenon.Engine, inputs: Mapping[str, Array]) -> None:
+def print_setting(
+    arguments: argparse.Namespace, engine: tenon.Engine, inputs: Mapping[str, Array]
+) -> None:
     """Prints what a time depends on."""
-    print(f"{engine.instruction_set}, {engine.threads} thread{'s' if engine.threads > 1 else ''}")
+    threads = f"{engine.threads} thread{'s' if engine.threads > 1 else ''}"
+    on_gpu = f"{arguments.device}, {arguments.precision}"
+    print(f"{engine.instruction_set}, {threads if arguments.device == 'cpu' else on_gpu}")
     for name, array in inputs.items():
         print(describe_array(name, array))
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function of (done, all). A terminal gets a bar, and a log a line for each tenth."""
+    is_terminal = sys.stderr.isatty()
+    shown = ""
+
+    def show(done: int, whole: int) -> None:
+        nonlocal shown
+        share = done / whole if whole else 1
+        if is_terminal:
+            text = f"\r{title} [{'#' * int(share * _BAR_WIDTH):{_BAR_WIDTH}}] {share:4.0%}"
+        else:
+            text = f"{title} {int(share * 10) * 10}%\n"
+        if text != shown:
+            print(shown := text, end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        if is_terminal and shown:
+            print(file=sys.stderr)
 
 
 def print_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

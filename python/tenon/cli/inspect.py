@@ -33,6 +33,9 @@ def execute(arguments: argparse.Namespace) -> None:
 
 def _print_header(header: tenon.EngineFileInfo) -> None:
     print(f"engine file, format {header.format_version}, saved by Tenon {header.release}")
+    compiled = (each for each in header.sections if each.kind == "kernels" and not each.stale)
+    if targets := sorted(section.made_for.partition(",")[0] for section in compiled):
+        print(f"architectures: {', '.join(targets)}")
     print("sections")
     groups: dict[tuple[str, str, bool], list[int]] = {}
     for section in header.sections:

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from pathlib import Path
 
 import tenon
 
@@ -31,8 +32,13 @@ def sizes(text: str) -> tuple[int, ...]:
 
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="an ONNX file or an engine file")
-    parser.add_argument("--device", default="cpu", help="default: %(default)s")
-    parser.add_argument("--precision", default="fp32", help="default: %(default)s")
+    parser.add_argument("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
+    parser.add_argument(
+        "--precision", default="fp32", help="fp32 (the default); on a GPU also tf32 or half"
+    )
+    parser.add_argument(
+        "--choices", metavar="FILE", help="tuned choices of GPU kernels, which build --tune writes"
+    )
     parser.add_argument(
         "--threads", type=positive_integer, metavar="N", help="default: the usable cores"
     )
@@ -45,7 +51,15 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def load_model(arguments: argparse.Namespace) -> tenon.Engine:
+def load_model(
+    arguments: argparse.Namespace, model: Path | None = None, architecture: str | None = None
+) -> tenon.Engine:
     return tenon.load(
-        arguments.model, arguments.device, arguments.precision, arguments.threads, arguments.plugin
+        model or arguments.model,
+        arguments.device,
+        arguments.precision,
+        arguments.threads,
+        arguments.plugin,
+        architecture=architecture,
+        choices=arguments.choices,
     )

@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--trials", type=options.positive_integer, default=10, metavar="N", help="for each type"
     )
     check.add_argument("--seed", type=options.positive_integer, default=1, metavar="N")
+    check.add_argument("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -86,7 +87,9 @@ def _check(arguments: argparse.Namespace) -> None:
     for wanted in checks:
         title = f"{wanted.name} {dict(wanted.attributes) or ''}".strip()
         try:
-            report = plugin.check([arguments.library], wanted, arguments.trials, arguments.seed)
+            report = plugin.check(
+                [arguments.library], wanted, arguments.trials, arguments.seed, arguments.device
+            )
         except tenon.Error as error:
             raise type(error)(f"{title}: {error}") from error
         parts = {

@@ -33,7 +33,7 @@ def execute(arguments: argparse.Namespace) -> None:
     feed = inputs.make_inputs(engine, arguments)
     steps = engine.profile(feed, arguments.runs)
     total = _seconds(steps)
-    display.print_setting(engine, feed)
+    display.print_setting(arguments, engine, feed)
 
     listed = list(enumerate(steps))
     if arguments.sort or arguments.top:

@@ -83,6 +83,10 @@ std::string cache_key(std::string_view target) {
   return fmt::format("{}, build {}", target, TENON_BUILD_ID);
 }
 
+bool is_of_this_build(std::string_view key) {
+  return key.ends_with(cache_key(""));
+}
+
 uint64_t NewSection::add(const Tensor& tensor) {
   if (tensor.size() == 0) return 0;
   const auto [found, is_new] = offsets_.try_emplace(
@@ -194,6 +198,10 @@ Tensor Container::tensor(const schema::Section& section, const schema::Tensor& s
   // Nothing writes to a constant or a pack.
   auto* data = const_cast<std::byte*>(bytes(section).data()) + stored.offset();
   return {dtype, std::move(shape), data, image_.owner};
+}
+
+Tensor Container::tensor(const flatbuffers::Vector<uint8_t>& stored) const {
+  return {DType::u8, {stored.size()}, const_cast<uint8_t*>(stored.data()), image_.owner};
 }
 
 Bytes Container::bytes(const schema::Section& section) const {

@@ -17,6 +17,8 @@ inline constexpr uint32_t kFormatVersion = 1;
 
 /// What a cache must have been made for, to serve this build on the instruction set `target`.
 std::string cache_key(std::string_view target);
+/// Whether this build made the cache with this key, for whatever target.
+bool is_of_this_build(std::string_view key);
 
 /// A section on its way into a file.
 class NewSection {
@@ -70,8 +72,20 @@ class Container {
   const Table* root(const schema::Section& section) const {
     return verified<Table>(bytes(section));
   }
+  /// The FlatBuffer in the cache of this kind and key. Null unless that is there and intact.
+  template <class Table>
+  const Table* cache(schema::SectionKind kind, std::string_view key) const {
+    for (const schema::Section* section : *header_->sections()) {
+      if (section->kind() == kind && flatbuffers::GetStringView(section->made_for()) == key) {
+        return is_intact(*section) ? root<Table>(*section) : nullptr;
+      }
+    }
+    return nullptr;
+  }
   /// Elements in place, which keep the file's memory. Throws `InvalidError` unless they are inside.
   Tensor tensor(const schema::Section& section, const schema::Tensor& stored) const;
+  /// The same for a vector in one of this file's FlatBuffers.
+  Tensor tensor(const flatbuffers::Vector<uint8_t>& stored) const;
 
   [[noreturn]] void fail_damaged(std::string_view detail) const;
   [[noreturn]] void fail_newer(std::string_view detail) const;

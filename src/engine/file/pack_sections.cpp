@@ -8,13 +8,13 @@ namespace tenon::file {
 
 using schema::SectionKind;
 
-void write_packs(Backend& backend, std::vector<NewSection>& sections) {
+void write_packs(std::span<const PackedWeights> packs, const std::string& key,
+                 std::vector<NewSection>& sections) {
   std::multimap<std::pair<const void*, size_t>, PackedWeights> by_source;
-  for (const PackedWeights& pack : backend.packs()) {
+  for (const PackedWeights& pack : packs) {
     by_source.insert({{pack.source.data(), pack.source.bytes()}, pack});
   }
 
-  const std::string key = cache_key(backend.target());
   flatbuffers::FlatBufferBuilder builder;
   std::vector<flatbuffers::Offset<schema::Pack>> index;
   // The loop reaches the sections that it adds, and so the packs that derive from packs.
@@ -37,24 +37,19 @@ void write_packs(Backend& backend, std::vector<NewSection>& sections) {
   sections.emplace_back(SectionKind::pack_index, key).add(builder);
 }
 
-void read_packs(const Container& container, Backend& backend) {
-  const std::string key = cache_key(backend.target());
-  for (const schema::Section* section : *container.header().sections()) {
-    if (section->kind() != SectionKind::pack_index) continue;
-    if (flatbuffers::GetStringView(section->made_for()) != key) continue;
-    const auto* index =
-        container.is_intact(*section) ? container.root<schema::PackIndex>(*section) : nullptr;
-    if (index == nullptr) continue;
-
-    for (const schema::Pack* pack : *index->packs()) {
-      const schema::Section* home = &container.section(pack->section());
-      backend.offer({container.tensor(container.section(pack->source_section()), *pack->source()),
-                     pack->format()->str(),
-                     {pack->parameters()->begin(), pack->parameters()->end()},
-                     container.tensor(*home, *pack->contents())},
-                    [container, home] { return container.is_intact(*home); });
-    }
+std::vector<StoredPack> read_packs(const Container& container, std::string_view key) {
+  const auto* index = container.cache<schema::PackIndex>(SectionKind::pack_index, key);
+  if (index == nullptr) return {};
+  std::vector<StoredPack> packs;
+  for (const schema::Pack* pack : *index->packs()) {
+    const schema::Section* home = &container.section(pack->section());
+    packs.push_back({{container.tensor(container.section(pack->source_section()), *pack->source()),
+                      pack->format()->str(),
+                      {pack->parameters()->begin(), pack->parameters()->end()},
+                      container.tensor(*home, *pack->contents())},
+                     [container, home] { return container.is_intact(*home); }});
   }
+  return packs;
 }
 
 }  // namespace tenon::file

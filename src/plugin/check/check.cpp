@@ -1,4 +1,4 @@
-#include "tenon/check.h"
+#include "plugin/check/check.h"
 
 #include <algorithm>
 #include <cmath>
@@ -56,8 +56,8 @@ void compare(size_t output, const Tensor& actual, const Tensor& expected, double
 /// One set of random inputs.
 class Trial {
  public:
-  Trial(const OperatorCheck& check, DType dtype, std::mt19937_64& random)
-      : check_(check), random_(random) {
+  Trial(const OperatorCheck& check, DType dtype, std::mt19937_64& random, const Gpu* gpu)
+      : check_(check), random_(random), gpu_(gpu) {
     for (const OperatorCheck::Input& input : check.inputs) {
       Type type{input.dtype.value_or(dtype)};
       Shape shape;
@@ -86,7 +86,7 @@ class Trial {
         traced(definition);
       } else {
         const AttributeTable table(check_.attributes);
-        NodeView(table, operands_).validate(definition);
+        NodeView(table, operands_, device_of(gpu_)).validate(definition);
       }
       return std::nullopt;
     } catch (const UnsupportedError& error) {
@@ -108,8 +108,11 @@ class Trial {
         compare(index, outputs[index], expected[index], check_.tolerance);
       }
     };
-    if (definition->kernel == nullptr) return judge(evaluate(traced(*definition), inputs_));
-    exercise(definition, check_.attributes, operands_, inputs_, sizes_, random_, judge);
+    if (definition->kernel == nullptr) {
+      const Graph graph = traced(*definition);
+      return judge(gpu_ != nullptr ? gpu_->run(graph, inputs_) : evaluate(graph, inputs_));
+    }
+    exercise(definition, check_.attributes, operands_, inputs_, sizes_, random_, judge, gpu_);
   }
 
  private:
@@ -146,7 +149,8 @@ class Trial {
     std::vector<ValueId> values;
     values.reserve(inputs_.size());
     for (const Tensor& input : inputs_) {
-      values.push_back(builder.input("", {input.dtype(), to_dims(input.shape())}));
+      values.push_back(
+          builder.input(std::to_string(values.size()), {input.dtype(), to_dims(input.shape())}));
     }
     builder.output("", builder.map(values, [&](std::span<const expr::Traced> x) {
       return trace(definition, x, check_.attributes);
@@ -156,6 +160,7 @@ class Trial {
 
   const OperatorCheck& check_;
   std::mt19937_64& random_;
+  const Gpu* gpu_;
   std::map<std::string, Symbol> symbols_;
   Bindings sizes_;
   int64_t product_ = 1;
@@ -174,7 +179,8 @@ void check_arguments(const OperatorCheck& check) {
   }
 }
 
-OperatorReport run_trials(const OperatorCheck& check, const op::Definition& definition) {
+OperatorReport run_trials(const OperatorCheck& check, const op::Definition& definition,
+                          const Gpu* gpu) {
   const bool typed =
       std::ranges::all_of(check.inputs, [](const auto& input) { return input.dtype.has_value(); });
   std::mt19937_64 random(check.seed);
@@ -183,7 +189,7 @@ OperatorReport run_trials(const OperatorCheck& check, const op::Definition& defi
   for (const DType dtype : typed ? std::span<const DType>(&*check.inputs[0].dtype, 1) : kFloats) {
     bool passed = false;
     for (int count = 0; count < check.trials; ++count) {
-      const Trial trial(check, dtype, random);
+      const Trial trial(check, dtype, random, gpu);
       with_context(
           [&] { return fmt::format("{} on {}", full_name(*definition), trial.describe()); },
           [&] {
@@ -199,25 +205,22 @@ OperatorReport run_trials(const OperatorCheck& check, const op::Definition& defi
   }
   if (report.passed.empty())
     unsupported("{} declined every trial: {}", full_name(*definition), *refusal);
-  if (definition->kernel != nullptr && (definition->kernel->devices & (1U << TENON_CUDA)) != 0) {
+  if (gpu == nullptr && definition->kernel != nullptr && runs_on(*definition->kernel, TENON_CUDA)) {
     report.untried_devices.emplace_back("cuda");
   }
   return report;
 }
 
 }  // namespace
-}  // namespace tenon::plugin
 
-namespace tenon {
-
-OperatorReport check_operator(const OperatorCheck& check, const Options& options) {
-  plugin::check_arguments(check);
-  const plugin::OperatorSet operators(options.plugins, options.operators);
+OperatorReport check_on(const Gpu* gpu, const OperatorCheck& check, const Options& options) {
+  check_arguments(check);
+  const OperatorSet operators(options.plugins, options.operators);
   const op::Definition definition = operators.find(check.domain, check.name, check.version);
   if (!definition) {
     invalid("no plugin defines {}::{} for version {}", check.domain, check.name, check.version);
   }
-  return plugin::run_trials(check, definition);
+  return run_trials(check, definition, gpu);
 }
 
-}  // namespace tenon
+}  // namespace tenon::plugin

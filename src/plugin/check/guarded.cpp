@@ -17,20 +17,34 @@ std::byte* bytes_of(const Tensor& tensor) {
 
 }  // namespace
 
-Guarded::Guarded(std::string name, DType dtype, const Shape& shape, std::byte fill)
+Guarded::Guarded(std::string name, DType dtype, const Shape& shape, std::byte fill, const Gpu* gpu)
     : name_(std::move(name)), fill_(fill) {
   const size_t bytes = Tensor(dtype, shape).bytes() + 2 * kGuardBytes;
   const std::shared_ptr<std::byte> memory = allocate(bytes);
   std::fill_n(memory.get(), bytes, fill);
+  whole_ = Tensor(DType::u8, {static_cast<int64_t>(bytes)}, memory.get(), memory);
   tensor_ = Tensor(dtype, shape, memory.get() + kGuardBytes, memory);
+  send(gpu);
 }
 
-Guarded::Guarded(std::string name, const Tensor& source, std::byte fill)
-    : Guarded(std::move(name), source.dtype(), source.shape(), fill) {
+Guarded::Guarded(std::string name, const Tensor& source, std::byte fill, const Gpu* gpu)
+    : Guarded(std::move(name), source.dtype(), source.shape(), fill, nullptr) {
   std::copy_n(bytes_of(source), source.bytes(), bytes_of(tensor_));
+  send(gpu);
 }
 
-void Guarded::check_guards() const {
+void Guarded::send(const Gpu* gpu) {
+  gpu_ = gpu;
+  given_ = gpu != nullptr ? gpu->copy(gpu->device, whole_) : whole_;
+}
+
+void* Guarded::address() const {
+  return bytes_of(given_) + kGuardBytes;
+}
+
+void Guarded::collect() const {
+  if (gpu_ != nullptr)
+    std::copy_n(bytes_of(gpu_->copy({}, given_)), whole_.bytes(), bytes_of(whole_));
   const auto is_intact = [&](const std::byte* guard) {
     return std::count(guard, guard + kGuardBytes, fill_) == kGuardBytes;
   };
