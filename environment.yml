@@ -26,6 +26,7 @@ dependencies:
   - cuda-nvrtc=13.0
   - gtest
   - pytest
+  - pytest-xdist
   - clang-format=22
   - ruff
   - mypy

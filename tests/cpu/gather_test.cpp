@@ -33,7 +33,7 @@ TEST(Gather, RejectsIndicesOutOfRange) {
   const ValueId indices = builder.input("indices", {DType::i64, {1}});
   builder.output("y", builder.add(prim::Gather{}, {table, indices}));
   const auto backend = cpu::make_backend(1);
-  const auto plan = backend->plan(std::move(builder).finish());
+  const auto plan = backend->plan(std::move(builder).finish(), Occasion::only);
   for (const int64_t index : {int64_t{5}, int64_t{-6}, std::numeric_limits<int64_t>::min()}) {
     float row[4];
     const void* const inputs[] = {&index};

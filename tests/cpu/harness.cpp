@@ -105,6 +105,7 @@ std::vector<Tensor> random_inputs(const Graph& graph, Random& random) {
 std::vector<std::string> expect_matches_reference(const Graph& graph,
                                                   const std::vector<Tensor>& inputs,
                                                   double tolerance) {
+  if (also_check) also_check(graph, inputs, tolerance);
   const std::vector<Tensor> expected = evaluate(graph, inputs);
   std::vector<std::string> kernels;
   for_each_target([&] {

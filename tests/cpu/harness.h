@@ -27,6 +27,9 @@ std::vector<std::string> expect_matches_reference(const Graph& graph,
                                                   const std::vector<Tensor>& inputs,
                                                   double tolerance = 2e-5);
 
+/// If set, `expect_matches_reference` also gives its arguments to this, for another back end.
+inline std::function<void(const Graph&, const std::vector<Tensor>&, double tolerance)> also_check;
+
 /// Succeeds if `kernel` is among `kernels`, and the reference is not.
 testing::AssertionResult ran(const std::vector<std::string>& kernels, const std::string& kernel);
 

@@ -49,7 +49,7 @@ ValueId RandomGraph::maybe_epilogue(ValueId value) {
                       [](std::span<const expr::Traced> x) { return x[0] * x[1] + x[2]; });
 }
 
-void RandomGraph::check(ValueId value, const std::string& kernel, double tolerance) {
+Graph RandomGraph::finish(ValueId value) {
   Shape shape = to_shape(builder_.shape(value));
   const int rank = builder_.rank(value);
   if (rank > 0 && random_.chance(0.3)) {
@@ -60,7 +60,11 @@ void RandomGraph::check(ValueId value, const std::string& kernel, double toleran
     value = add(prim::Concat{rank - 1}, {neighbour, value});
   }
   builder_.output("y", value);
-  const Graph graph = std::move(builder_).finish();
+  return std::move(builder_).finish();
+}
+
+void RandomGraph::check(ValueId value, const std::string& kernel, double tolerance) {
+  const Graph graph = finish(value);
   EXPECT_TRUE(ran(expect_matches_reference(graph, inputs_, tolerance), kernel)) << to_string(graph);
 }
 

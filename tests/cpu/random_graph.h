@@ -21,8 +21,9 @@ class RandomGraph {
   /// The graph's inputs so far.
   std::vector<Tensor>& inputs() { return inputs_; }
 
-  /// Makes `value` the output: as it is, transposed or inside a concatenation. Then expects the
-  /// graph to match the reference, and to run on `kernel`.
+  /// Makes `value` the output: as it is, transposed or inside a concatenation.
+  Graph finish(ValueId value);
+  /// Finishes the graph, and expects it to match the reference and to run on `kernel`.
   void check(ValueId value, const std::string& kernel, double tolerance = 2e-5);
 
  private:

@@ -109,7 +109,7 @@ std::vector<AttentionTile> tiles_for(const Planner& planner, const Operands& ope
   const int64_t tiles = operands.heads() * divide_up(sizes.queries, 16) * divide_up(columns, 8 * run);
   const int64_t per_multiprocessor = divide_up(tiles, planner.target().multiprocessors);
   // Sixteen warps leave each thread 128 registers.
-  const int most_warps = slabs <= 4 && run <= 8 ? 16 : 8;
+  const int most_warps = is_light ? 16 : 8;
   if (per_multiprocessor == 1) {
     return {tile(1, 1, most_warps, sizes.keys <= 128 ? 16 : keys), tile(1, 1, most_warps, 16),
             tile(1, 1, 8, keys)};

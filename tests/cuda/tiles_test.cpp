@@ -1,0 +1,130 @@
+// The cost model's favourite is only one of the kernels that tuning may choose. These try the rest.
+
+#include <fmt/format.h>
+
+#include "cpu/layers.h"
+#include "cuda/driver/gpu.h"
+#include "cuda/harness.h"
+#include "cuda/plan/planner.h"
+#include "cuda/run/choices_file.h"
+
+namespace tenon::test {
+namespace {
+
+using cuda::Precision;
+
+Blob text_blob(std::string name, const std::string& text) {
+  return {std::move(name),
+          Tensor::from({std::ssize(text)}, std::vector<uint8_t>(text.begin(), text.end()))};
+}
+
+/// Runs every few candidates of each decision. On a GPU said to have few multiprocessors, small
+/// layers get the kernels that large ones would. One of the steps must be a `kernel`.
+void expect_candidates_match(Layers& layers, ValueId result, Precision precision,
+                             int multiprocessors, const std::string& kernel = "dot") {
+  const Graph graph = layers.finish(result);
+  const std::vector<Tensor> inputs = random_inputs(graph, layers.random);
+  cuda::Target target = cuda::Gpu::open(0).target();
+  target.multiprocessors = multiprocessors;
+  PackCache packs;
+  const auto decisions = cuda::Planner::plan(graph, {target, precision}, packs).decisions;
+  const std::string scope =
+      fmt::format("sm_{} {}", target.architecture,
+                  std::array{"fp32", "tf32", "half"}.at(static_cast<int>(precision)));
+
+  const int rounds = trials(12);
+  for (int round = 0; round < rounds; ++round) {
+    cuda::Choices choices;
+    for (auto [problem, candidates, taken] : decisions) {
+      std::erase(candidates, "apart");
+      if (!candidates.empty()) choices[problem] = candidates[round * candidates.size() / rounds];
+    }
+    const std::string rates =
+        fmt::format("{} {} {} {} {}", multiprocessors, target.shared_bytes, target.l2_bytes,
+                    target.bytes_per_second, target.flops_per_second);
+    const Mode mode{
+        precision,
+        true,
+        {text_blob("choices", cuda::format_choices(scope, choices)), text_blob("target", rates)}};
+    expect_matches_on_gpu(graph, inputs, mode, kernel);
+  }
+}
+
+/// A layer's result, which the layer after it reads in place as the tensor cores take it.
+ValueId stored(Layers& layers, const Shape& shape) {
+  const ValueId x = layers.input(shape);
+  return layers.builder.add(prim::Pool{prim::Pool::Kind::max, {{}, {}}, {0, 0}}, {x});
+}
+
+struct Case {
+  Precision precision;
+  int multiprocessors;
+};
+
+class Tiles : public testing::TestWithParam<Case> {
+ protected:
+  void check(ValueId result, const std::string& kernel = "dot") {
+    expect_candidates_match(layers, result, GetParam().precision, GetParam().multiprocessors,
+                            kernel);
+  }
+
+  Layers layers{1};
+};
+
+TEST_P(Tiles, Pointwise) {
+  const ValueId x = stored(layers, {2, 13, 11, 200});
+  check(layers.add(layers.conv(x, 136, 1), layers.input({2, 13, 11, 136})));
+}
+
+TEST_P(Tiles, AnUpsampledOperand) {
+  using Axis = prim::Resize::Axis;
+  const ValueId coarse =
+      layers.builder.add(prim::Resize{{{}, Axis{10}, Axis{12}, {}}}, {layers.input({2, 5, 4, 24})});
+  check(layers.add(layers.conv(layers.input({2, 10, 12, 16}), 24, 1), coarse));
+}
+
+TEST_P(Tiles, Windows) {
+  check(layers.hard_swish(layers.conv(stored(layers, {3, 9, 14, 72}), 64, 3)));
+}
+
+TEST_P(Tiles, StridedWindowsOfFewChannels) {
+  check(layers.conv(stored(layers, {1, 45, 37, 24}), 21, 3, 2));
+}
+
+TEST_P(Tiles, APlanarImage) {
+  const ValueId image =
+      layers.builder.add(prim::Transpose{{0, 2, 3, 1}}, {layers.input({2, 3, 41, 50})});
+  check(layers.conv(image, 32, 7, 2));
+}
+
+TEST_P(Tiles, WindowsThatDoNotOverlap) {
+  const prim::Window patch{8, 8};
+  const prim::Window dilated{3, 1, 9, 9, 9};
+  const ValueId x = layers.conv(layers.input({1, 96, 88, 3}), 32, {{patch, patch}});
+  check(layers.conv(x, 16, {{dilated, dilated}}));
+}
+
+TEST_P(Tiles, AnExpansionAndItsDepthwiseLayer) {
+  for (const auto& [size, stride] : {std::pair(3, 2), std::pair(5, 1)}) {
+    layers = Layers(size);
+    const ValueId wide = layers.hard_swish(layers.conv(stored(layers, {2, 23, 18, 24}), 72, 1));
+    check(layers.hard_swish(layers.conv(wide, 72, size, stride, 72)), "expand");
+  }
+}
+
+TEST_P(Tiles, ASqueezeAndExciteBlock) {
+  const ValueId x = layers.conv(layers.input({3, 11, 9, 120}), 120, 5, 1, 120);
+  const ValueId mean = layers.builder.add(prim::Reduce{prim::Reduce::Kind::mean, {1, 2}}, {x});
+  const ValueId gate = layers.conv(layers.hard_swish(layers.conv(mean, 30, 1)), 120, 1);
+  const ValueId open = layers.builder.map({gate}, [](auto in) { return sigmoid(in[0]); });
+  check(layers.conv(layers.builder.map({x, open}, [](auto in) { return in[0] * in[1]; }), 40, 1),
+        "excite");
+}
+
+INSTANTIATE_TEST_SUITE_P(OnGpus, Tiles,
+                         testing::Values(Case{Precision::half, 132}, Case{Precision::half, 2},
+                                         Case{Precision::fp32, 132}, Case{Precision::fp32, 2},
+                                         Case{Precision::tf32, 16}));
+
+}  // namespace
+}  // namespace tenon::test
