@@ -25,7 +25,7 @@ TIDY ?= $(CPP_SOURCES)
 TIDY_FLAGS = --target=$(shell $(BIN)/g++ -dumpmachine) --gcc-toolchain=$(PREFIX) \
              --sysroot=$(shell $(BIN)/g++ -print-sysroot) -isystem$(PREFIX)/include
 
-.PHONY: all demo test lint tidy format bench bench-gpu accuracy clean
+.PHONY: all demo test test-gpu lint tidy format bench bench-gpu accuracy clean
 .DELETE_ON_ERROR:
 
 # The library, the Python package, and the command .conda/bin/tenon.
@@ -39,6 +39,15 @@ test: all
 	$(BIN)/cmake --build $(BUILD) --parallel $(JOBS)
 	$(BIN)/ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
 	$(BIN)/python -m pytest $(ARGS)
+
+# Without a GPU the tests say why they skip, as do those of plugins without nvcc.
+test-gpu: all
+	$(BIN)/cmake --build $(BUILD) --parallel $(JOBS) --target cuda_test test_ops
+	$(BIN)/cmake -S tests/plugins -B $(BUILD)/gpu-plugins -G Ninja \
+	  -DCMAKE_LIBRARY_OUTPUT_DIRECTORY=$(abspath $(BUILD))/tests
+	$(BIN)/cmake --build $(BUILD)/gpu-plugins --parallel $(JOBS)
+	$(BIN)/ctest --test-dir $(BUILD) --tests-regex '^cuda' --verbose --no-tests=error
+	$(BIN)/python -m pytest --device cuda --numprocesses $(JOBS) $(ARGS)
 
 lint: $(BUILD)/build.ninja
 	@echo clang-format; $(BIN)/clang-format --dry-run --Werror $(CPP_SOURCES) $(CPP_HEADERS)

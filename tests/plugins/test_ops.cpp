@@ -53,6 +53,24 @@ struct Weigh {
 };
 TENON_KERNEL("test", "Weigh", Weigh);
 
+#ifdef __CUDACC__
+__global__ void add(const float* x, float amount, float* y, int64_t size) {
+  for (int64_t i = threadIdx.x; i < size; i += blockDim.x) y[i] = x[i] + amount;
+}
+
+cudaStream_t stream_of(const Run& run) {
+  return static_cast<cudaStream_t>(run.stream());
+}
+
+/// It waits, so a graph cannot capture it.
+template <class T>
+void upload(const Run& run, std::span<const T> values, const Tensor& to) {
+  cudaMemcpyAsync(to.untyped_data(), values.data(), values.size_bytes(), cudaMemcpyHostToDevice,
+                  stream_of(run));
+  require(cudaStreamSynchronize(stream_of(run)) == cudaSuccess, "its copy failed");
+}
+#endif
+
 /// Adds to a vector, through its workspace, a number that only its saved state preserves. The
 /// attribute "fault" plants one.
 class Shift {
@@ -104,6 +122,32 @@ class Shift {
     if (fault_ == "narrow vectors" && run.vector_bytes() == 16) y[begin] = 99;
   }
 
+#ifdef __CUDACC__
+  static constexpr bool kCapturable = true;
+
+  void run_cuda(const Run& run, int64_t size) const {
+    if (fault_ == "throws in run") throw std::logic_error("planted");
+    if (fault_ == "throws a number") throw 42;
+    float* x = run.input(0).values<float>().data();
+    float* y = run.output(0).values<float>().data();
+    auto* sums = run.workspace<float>();
+    require(reinterpret_cast<uintptr_t>(sums) % 64 == 0, "its workspace is not aligned");
+    const auto queue = [&](const float* from, float amount, float* to, int64_t count) {
+      add<<<1, 256, 0, stream_of(run)>>>(from, amount, to, count);
+    };
+    if (fault_ == "in place") cudaMemsetAsync(y, 0, size * sizeof(float), stream_of(run));
+    queue(x, amount_, sums, size);
+    queue(sums, 0, y, size - (fault_ == "unwritten" ? 1 : 0));
+
+    if (fault_ == "value") queue(y, 0.01F, y, 1);
+    if (fault_ == "overrun") queue(x, 0, y + size, 1);
+    if (fault_ == "underrun") queue(x, 0, y - 1, 1);
+    if (fault_ == "workspace") queue(x, 0, sums + size, 1);
+    if (fault_ == "input") queue(x, 9, x, 1);
+    if (fault_ == "reads beyond") queue(x + size, 0, y, 1);
+  }
+#endif
+
  private:
   std::string fault_;
   float amount_ = 0;
@@ -120,6 +164,11 @@ struct Ones {
     if (count < 0) return;
     for (float& value : run.allocate(0, {count}).values<float>()) value = 1;
   }
+#ifdef __CUDACC__
+  void run_cuda(const Run& run) const {
+    if (count >= 0) upload<float>(run, std::vector<float>(count, 1), run.allocate(0, {count}));
+  }
+#endif
 
   int64_t count;
 };
@@ -142,11 +191,15 @@ struct Probe {
   void configure(const Tensors& /*tensors*/, Configuration& /*configuration*/) const {
     ++configurations;
   }
-  void run(const Run& run) const {
-    const std::array<int64_t, 4> facts{instances, configurations, run.has_input(1),
-                                       run.input(2).strides()[1]};
-    std::copy(facts.begin(), facts.end(), run.output(0).values<int64_t>().begin());
+  static std::array<int64_t, 4> facts(const Run& run) {
+    return {instances, configurations, run.has_input(1), run.input(2).strides()[1]};
   }
+  void run(const Run& run) const {
+    std::copy_n(facts(run).begin(), 4, run.output(0).values<int64_t>().begin());
+  }
+#ifdef __CUDACC__
+  void run_cuda(const Run& run) const { upload<int64_t>(run, facts(run), run.output(0)); }
+#endif
 };
 TENON_NATIVE("test", "Probe", Probe);
 

@@ -3,14 +3,25 @@
 from pathlib import Path
 
 import onnx.parser
+import pytest
 
+import devices
 import tenon
 from tenon import _core
 
 ROOT = Path(__file__).parents[2]
 _BUILD = Path(_core.__file__).resolve().parents[1]
-EXAMPLE_OPS = _BUILD / "examples/plugins/libexample_ops.so"
-TEST_OPS = _BUILD / "tests/libtest_ops.so"
+CPU_TEST_OPS = _BUILD / "tests/libtest_ops.so"
+if devices.on_gpu():
+    EXAMPLE_OPS = _BUILD / "tests/libexample_ops_gpu.so"
+    TEST_OPS = _BUILD / "tests/libtest_ops_gpu.so"
+else:
+    EXAMPLE_OPS = _BUILD / "examples/plugins/libexample_ops.so"
+    TEST_OPS = CPU_TEST_OPS
+
+needs_plugins = pytest.mark.skipif(
+    devices.on_gpu() and not TEST_OPS.exists(), reason="no CUDA compiler built the plugins"
+)
 
 
 def serialize(graph: str, version: int = 1) -> bytes:

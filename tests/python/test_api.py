@@ -46,7 +46,14 @@ def test_describes_itself():
 @pytest.mark.parametrize(
     ("arguments", "kind", "message"),
     [
-        ({"device": "cuda"}, tenon.UnsupportedError, "device 'cuda'"),
+        ({"device": "tpu"}, tenon.UnsupportedError, "device 'tpu'"),
+        ({"device": "cuda:-1"}, tenon.UnsupportedError, "device 'cuda:-1'"),
+        ({"device": "cuda:999"}, tenon.UnsupportedError, "GPU"),
+        ({"device": "cuda", "precision": "fp8"}, tenon.UnsupportedError, "precision 'fp8'"),
+        ({"device": "cuda", "architecture": "hopper"}, tenon.InvalidError, "such as 'sm_80'"),
+        ({"architecture": "sm_90"}, tenon.InvalidError, "needs device 'cuda'"),
+        ({"choices": "choices.txt"}, tenon.InvalidError, "needs device 'cuda'"),
+        ({"choices": 3}, tenon.InvalidError, "must be a str or a Path"),
         ({"precision": "half"}, tenon.UnsupportedError, "precision 'half'"),
         ({"threads": 0}, tenon.InvalidError, "threads"),
         ({"threads": 1.5}, tenon.InvalidError, "threads"),

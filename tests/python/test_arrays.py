@@ -8,6 +8,8 @@ import pytest
 import tenon
 from model_text import load_text
 
+pytestmark = pytest.mark.every_device
+
 X = np.arange(24, dtype=np.float32).reshape(4, 6)
 
 
@@ -114,7 +116,7 @@ def test_a_buffer_may_overlap_an_input(negate):
     ("out", "message"),
     [
         ({"z": X.copy()}, "no output 'z'"),
-        (X.tolist(), "NumPy array, not list"),
+        (X.tolist(), "NumPy array or a tensor on the GPU, not list"),
         (read_only(X), "writable"),
         (np.asfortranarray(X), "C-contiguous"),
         (misaligned(X), "aligned"),

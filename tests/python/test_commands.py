@@ -167,7 +167,8 @@ def test_profile(command):
     [
         ("inspect absent.onnx", "absent.onnx"),
         ("inspect image.png", "image.png"),
-        ("run double.onnx --device cuda", "device 'cuda'"),
+        ("run double.onnx --device tpu", "device 'tpu'"),
+        ("build double.onnx --arch sm_90", "add --device cuda"),
         ("run double.onnx", "pass --shape x=NxN"),
         ("run double.onnx --shape 3", "does not fit"),
         ("run double.onnx --shape z=3", "no input 'z'"),

@@ -1,7 +1,9 @@
 """ONNX's own node tests. Tenon may refuse one as unsupported, but must not get it wrong."""
 
+import os
 import re
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -10,6 +12,8 @@ from onnx import numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
 import tenon
+
+pytestmark = pytest.mark.every_device
 
 NEWEST_OPSET = 27
 # The cases are written for the latest version of each operator. These operators compute the same
@@ -81,9 +85,12 @@ def check(case, inputs, outputs, constants):
 def test_node_cases(cases, constants, least_passed):
     """With `constants`, all inputs but the first are initializers."""
     passed, wrong = 0, {}
-    for case, inputs, outputs in cases:
+    # Side by side, since a GPU's kernels have to be compiled.
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        attempts = [(each[0], pool.submit(check, *each, constants)) for each in cases]
+    for case, attempt in attempts:
         try:
-            check(case, inputs, outputs, constants)
+            attempt.result()
             passed += 1
         except tenon.UnsupportedError:
             pass

@@ -1,8 +1,11 @@
 """Convolutions, pools, matrix products, and their quantised forms."""
 
 import numpy as np
+import pytest
 
 from op_cases import Case, each_case, f32, integers, noise
+
+pytestmark = pytest.mark.every_device
 
 IMAGE = {"x": noise(2, 4, 7, 10)}
 SAME = ["SAME_UPPER", "SAME_LOWER"]

@@ -1,8 +1,11 @@
 """Pointwise operators, reductions and normalisations."""
 
 import numpy as np
+import pytest
 
 from op_cases import Case, each_case, f32, i64, integers, noise, norm
+
+pytestmark = pytest.mark.every_device
 
 NAN, INF = np.nan, np.inf
 UNARY = "Abs Neg Floor Ceil Round Sign Reciprocal Exp Erf Sin Cos Tanh Sinh Cosh Asinh Relu Sigmoid"

@@ -7,6 +7,8 @@ import pytest
 
 from op_cases import Case, assert_same, each_case, f32, i64, noise, row
 
+pytestmark = pytest.mark.every_device
+
 BLOCK = {"x": noise(2, 3, 4, 6)}
 END = 2**63 - 1
 RESIZE_MODES = ["nearest", "linear", "cubic"]

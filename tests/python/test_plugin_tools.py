@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import devices
 import tenon
-from plugin_models import EXAMPLE_OPS, ROOT, TEST_OPS, serialize
+from plugin_models import EXAMPLE_OPS, ROOT, TEST_OPS, needs_plugins, serialize
 from tenon import plugin
 from tenon.cli import main
 from tenon.plugin import Check, Input
@@ -25,23 +26,30 @@ def shift(fault=""):
     return Check("test", "Shift", [Input(["n"])], lambda x, fault: x + 1, {"fault": fault})
 
 
+@pytest.mark.every_device
+@needs_plugins
 def test_the_examples_pass(capsys):
-    assert (
-        main(["plugin", "check", str(EXAMPLE_OPS), str(ROOT / "examples/plugins/checks.py")]) == 0
-    )
+    # On a GPU, each trial of a pointwise operator compiles a kernel.
+    options = ["--device", devices.current, "--trials", "3" if devices.on_gpu() else "10"]
+    checks = ROOT / "examples/plugins/checks.py"
+    assert main(["plugin", "check", str(EXAMPLE_OPS), str(checks), *options]) == 0
     lines = capsys.readouterr().out.splitlines()
     assert lines[0] == "HardSwish: passed float32, float16, bfloat16, float64"
     assert "passed float32, float16; declined bfloat16, float64" in lines[1]
     assert "passed float32; declined" in lines[-1]
 
 
+@pytest.mark.every_device
+@needs_plugins
 def test_sound_kernels_pass():
     inputs = [Input(["n", "m"]), Input(["m"], weight=True)]
     weigh = Check("test", "Weigh", inputs, lambda x, weights: (x * weights, x.sum(1)))
-    assert plugin.check([TEST_OPS], weigh).passed == ["float32", "float16"]
-    assert plugin.check([TEST_OPS], shift()).passed == ["float32"]
+    assert plugin.check([TEST_OPS], weigh, device=devices.current).passed == ["float32", "float16"]
+    assert plugin.check([TEST_OPS], shift(), device=devices.current).passed == ["float32"]
 
 
+@pytest.mark.every_device
+@needs_plugins
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
@@ -62,8 +70,10 @@ def test_sound_kernels_pass():
     ],
 )
 def test_planted_faults_are_caught(fault, message):
+    if devices.on_gpu() and fault in ("window", "narrow vectors"):
+        pytest.skip("a GPU has neither windows nor widths of vectors")
     with pytest.raises(tenon.Error, match=rf"^test::Shift on float32\[\d+\]: .*{message}"):
-        plugin.check([TEST_OPS], shift(fault))
+        plugin.check([TEST_OPS], shift(fault), device=devices.current)
 
 
 @pytest.mark.parametrize(

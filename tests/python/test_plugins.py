@@ -7,9 +7,12 @@ import pytest
 from onnx import parser
 from onnx.reference import ReferenceEvaluator
 
+import devices
 import tenon
-from plugin_models import EXAMPLE_OPS, ROOT, TEST_OPS, load, serialize
+from plugin_models import EXAMPLE_OPS, ROOT, TEST_OPS, load, needs_plugins, serialize
 from tenon.cli import main
+
+pytestmark = [pytest.mark.every_device, needs_plugins]
 
 EXAMPLES = ROOT / "examples/plugins"
 
@@ -157,10 +160,10 @@ def test_rows_with_weights_from_a_strided_input():
     np.testing.assert_allclose(outputs["sums"], x.sum(0), atol=1e-5)
 
 
-def test_constant_inputs_are_folded():
+def test_constant_inputs_are_folded_on_the_cpu():
     engine = load("""(float[2] x) => (float[2] y) <float[2] c = {1, 2}>
         { d = test.Shift<amount = 2.0>(c)  e = test.Ones<count = 2>(c)  y = Sum(x, d, e) }""")
-    assert "custom" not in engine.primitive_counts()
+    assert ("custom" in engine.primitive_counts()) == devices.on_gpu()
     assert engine.run(np.zeros(2, np.float32))["y"].tolist() == [4, 5]
 
 
@@ -293,3 +296,12 @@ def test_the_commands_take_plugins(tmp_path, capsys):
     assert main(["inspect", str(path)]) == 1
     assert main(["inspect", str(path), "--graph", "--plugin", str(TEST_OPS)]) == 0
     assert "test::Shift version 1" in capsys.readouterr().out
+
+
+@pytest.mark.gpu
+def test_half_gives_a_kernel_the_types_that_it_declared():
+    node = "com.example.Interp<resizeType = 2, heightScale = 2.0, widthScale = 2.0>(a)"
+    model, x = serialize(between_convolutions(node)), random(1, 16, 9, 8)
+    right = tenon.load(model, "cpu", plugins=[EXAMPLE_OPS]).run(x)["y"]
+    actual = tenon.load(model, precision="half", plugins=[EXAMPLE_OPS]).run(x)["y"]
+    np.testing.assert_allclose(actual, right, atol=2e-3 * np.abs(right).max())

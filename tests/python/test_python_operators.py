@@ -12,6 +12,8 @@ import pytest
 import tenon
 from tenon import math as tm
 
+pytestmark = pytest.mark.every_device
+
 X = np.linspace(-5, 5, 41, dtype=np.float32)
 
 

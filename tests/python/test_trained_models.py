@@ -13,9 +13,13 @@ from bench import compare
 
 MODELS = Path(__file__).resolve().parents[3] / "shared" / "models"
 
-pytestmark = pytest.mark.skipif(
-    not MODELS.is_dir(), reason="the trained models in ../shared/models are not part of the project"
-)
+pytestmark = [
+    pytest.mark.every_device,
+    pytest.mark.skipif(
+        not MODELS.is_dir(),
+        reason="the trained models in ../shared/models are not part of the project",
+    ),
+]
 
 
 def bgr_planes(photograph, width, height):

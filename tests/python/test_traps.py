@@ -1,8 +1,11 @@
 """Small graphs of the kinds that inference runtimes are known to get wrong."""
 
 import numpy as np
+import pytest
 
 from op_cases import Case, each_case, f32, i64, noise, norm, row
+
+pytestmark = pytest.mark.every_device
 
 RESIZE = 'y = Resize<mode="{}", coordinate_transformation_mode="{}"{}>(x, {})'
 BY_SIZES, BY_SCALES = '"", "", sizes', '"", scales'

@@ -1,0 +1,110 @@
+"""What only a GPU has: precisions, tuning, and engine files that hold kernels."""
+
+import runpy
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import devices
+import tenon
+from gpu_models import IMAGE, NETWORK, command_without_nvrtc, write_network
+from model_text import load_text
+from op_cases import Case, assert_same, f32, noise
+from tenon.cli import main
+
+pytestmark = pytest.mark.gpu
+
+SAMPLES = Path(__file__).parents[1] / "runtime"
+# Both formats keep 11 bits, and the errors of a few layers add up.
+ROUGH = 4 * 2.0**-11
+
+
+@pytest.fixture(autouse=True)
+def _folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def assert_roughly(actual, right):
+    np.testing.assert_allclose(actual, right, rtol=0, atol=ROUGH * np.abs(right).max(), strict=True)
+
+
+@pytest.mark.parametrize("precision", ["tf32", "half"])
+def test_lower_precisions_keep_the_models_types(precision):
+    engine = tenon.load(write_network(), precision=precision)
+    assert_roughly(engine.run(IMAGE)["y"], NETWORK.right_answer()[0])
+
+
+@pytest.mark.parametrize("masked", [-1e4, -1e9, np.finfo(np.float32).min])
+@pytest.mark.parametrize("constant", [False, True])
+def test_half_survives_masks_beyond_its_range(masked, constant):
+    keep = {"keep": f32(np.arange(24) < 17).reshape(1, 1, 1, 24)}
+    weights = {"w": noise(32, 32) / 8, "one": f32(1), "masked": f32(masked)}
+    case = Case(
+        "masked",
+        18,
+        "q = MatMul(x, w); k = Transpose<perm=[0,1,3,2]>(q); s = MatMul(q, k);"
+        "drop = Sub(one, keep); mask = Mul(drop, masked); a = Add(s, mask);"
+        "p = Softmax(a); y = MatMul(p, q)",
+        {"x": noise(1, 2, 24, 32) / 2} | ({} if constant else keep),
+        weights | (keep if constant else {}),
+    )
+    engine = tenon.load(case.model().SerializeToString(), precision="half")
+    assert_roughly(engine.run(case.inputs)["y"], case.right_answer()[0])
+
+
+def test_tuning_reports_stops_and_keeps_its_choices():
+    engine = tenon.load(write_network(), precision="half", choices="choices.txt")
+    with pytest.raises(KeyboardInterrupt):
+        engine.tune(progress=lambda done, whole: signal.raise_signal(signal.SIGINT))
+    reports = []
+    engine.tune(progress=lambda done, whole: reports.append(done / whole))
+    assert reports == sorted(reports)
+    assert reports[-1] == 1
+    assert_roughly(engine.run(IMAGE)["y"], NETWORK.right_answer()[0])
+
+    engine.save("model.tenon")
+    from_choices = tenon.load("model.onnx", precision="half", choices="choices.txt")
+    from_file = tenon.load("model.tenon", precision="half")
+    tuned, *others = (
+        [step.kernel for step in each.profile(IMAGE, 1)]
+        for each in (engine, from_choices, from_file)
+    )
+    assert others == [tuned, tuned]
+
+
+@pytest.mark.parametrize("ahead", [False, True], ids=["on the GPU", "for its architecture"])
+def test_a_saved_engine_runs_any_shape_with_no_compiler(ahead):
+    device = ["--device", devices.current]
+    target = ["--arch", tenon.load(write_network(dynamic=True)).instruction_set] * ahead
+    assert main(["build", "model.onnx", *device, *target, "--shape", "1x16x12x12"]) == 0
+    for image in (IMAGE, noise(2, 16, 9, 14)):
+        np.save("x.npy", image)
+        result = command_without_nvrtc("run", "model.tenon", "x.npy", "-o", "y.npy", *device)
+        assert result.stderr == ""
+        assert_same(np.load("y.npy"), tenon.load("model.tenon", "cpu").run(image)["y"])
+
+
+def test_a_file_from_the_cpu_with_every_primitive():
+    on_cpu, on_gpu = (tenon.load(SAMPLES / "format-1.tenon", d) for d in ("cpu", devices.current))
+    for inputs in runpy.run_path(str(SAMPLES / "save_sample.py"))["cases"]():
+        outputs = on_gpu.run(inputs)
+        for name, right in on_cpu.run(inputs).items():
+            assert_same(outputs[name], right)
+
+
+def test_the_commands(capsys):
+    options = ["--device", devices.current, "--precision", "half", "--choices", "choices.txt"]
+    assert main(["build", write_network(), *options, "--tune"]) == 0
+    assert "tuning 100%" in capsys.readouterr().err
+    for command in ("bench", "profile"):
+        assert main([command, "model.tenon", *options, "--runs", "2"]) == 0
+        assert f"{devices.current}, half" in capsys.readouterr().out
+
+
+def test_an_engine_goes_on_after_memory_ran_out():
+    engine = load_text("(float[1] x, int64[1] n) => (float[m] y) { y = Expand(x, n) }")
+    with pytest.raises(tenon.Error, match=r"memory|too large"):
+        engine.run({"x": f32([1]), "n": np.int64([1 << 38])})
+    assert engine.run({"x": f32([1]), "n": np.int64([2])})["y"].tolist() == [1, 1]
