@@ -179,15 +179,15 @@ namespace tenon::cuda {{
 {}struct Given {{ Turn turn;{}{} }};
 extern "C" __global__ void __launch_bounds__({}, {}){} tenon_kernel(const Given given) {{
   given.turn.begin();
-  {}(given.turn,
-    {});
+  {}(given.turn{}{});
 }}
 }}
 )",
                      header_, definitions_, member("void* pointers", pointers_.size()),
                      member("int sizes", parameters_.size()), threads, resident_blocks,
                      cluster > 1 ? fmt::format(" __cluster_dims__({}, 1, 1)", cluster) : "",
-                     function_, fmt::join(arguments_, ",\n    "));
+                     function_, arguments_.empty() ? "" : ",\n    ",
+                     fmt::join(arguments_, ",\n    "));
 }
 
 }  // namespace tenon::cuda
