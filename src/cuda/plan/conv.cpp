@@ -10,7 +10,7 @@ namespace {
 
 /// Gives the image of a one-dimensional layer a height of 1.
 View with_height(const View& view, int axis) {
-  return view.rank() == 4 ? view : split_axis(view, axis, {1, view.shape[axis]});
+  return view.rank() > 3 ? view : split_axis(view, axis, {1, view.shape[axis]});
 }
 
 bool has_no_pads(const prim::Window& window) {
@@ -106,7 +106,8 @@ void plan_node(Planner& planner, const Node& node, const prim::Conv& conv) {
   View& weights = dot.weights.view;
   weights = transposed(with_height(weights, 2), std::array{0, 2, 3, 1});
   const Shape from = dot.input.views()[0].shape;
-  const Shape to = dot.output.output.shape;
+  Shape to = planner.shape(node.outputs[0]);
+  if (to.size() == 3) to.insert(to.begin() + 1, 1);
   dot.problem = {.dtype = *dtype,
                  .images = to[0],
                  .y = axis_of(windows[0], conv.transposed, from[1], to[1]),
@@ -133,7 +134,7 @@ void plan_node(Planner& planner, const Node& node, const prim::Conv& conv) {
     });
     flatten(dot.problem, to[0] * to[1] * to[2]);
   }
-  multiply_by_groups(dot, conv.groups);
+  if (conv.groups > 1) multiply_by_groups(dot, conv.groups);
   emit_dot(planner, std::move(dot));
 }
 

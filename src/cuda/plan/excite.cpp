@@ -22,7 +22,8 @@ struct Excitation {
   /// In cycles.
   double estimate(const ExciteTile& tile, const Target& target) const {
     const int resident = std::min(target.shared_bytes / tile.shared_bytes(), 2);
-    const auto blocks = divide_up(images * tile.blocks(), target.multiprocessors * 7 / 8);
+    const auto blocks =
+        divide_up(images * tile.blocks(), target.multiprocessors - target.multiprocessors / 8);
     const double weights = tile.partials_at();
     const double inputs =
         static_cast<double>(divide_up(pixels, tile.pixel_blocks) * tile.channels) *

@@ -6,6 +6,7 @@
 #include "cuda/plan/excite.h"
 #include "cuda/plan/primitives.h"
 #include "cuda/plan/storage.h"
+#include "cuda/plan/upsampling.h"
 #include "graph/epilogue.h"
 
 namespace tenon::cuda {
@@ -38,10 +39,16 @@ Planner::Result Planner::plan(const Graph& graph, const Settings& settings, Pack
 }
 
 void Planner::plan_computation(const Node& node) {
-  if (plan_excitation(*this, node)) {
-    decision_ = -1;
-    return;
+  if (std::optional<View> view = upsampled_view(*this, node)) {
+    upsampled_.emplace(node.outputs[0], std::move(*view));
+  } else if (!plan_excitation(*this, node)) {
+    plan_kernel(node);
   }
+  deferred_ = nullptr;
+  decision_ = -1;
+}
+
+void Planner::plan_kernel(const Node& node) {
   const Node* next = node.as<prim::Map>() ? follower(node.outputs[0]) : nullptr;
   if (next != nullptr && reads_source(*next, node.outputs[0]) &&
       element_count(shape(next->outputs[0])) > 0) {
@@ -58,8 +65,6 @@ void Planner::plan_computation(const Node& node) {
         }
       },
       main.primitive);
-  deferred_ = nullptr;
-  decision_ = -1;
 }
 
 void plan_node(Planner& planner, const Node& node, const prim::Map& /*map*/) {
@@ -91,7 +96,8 @@ Pointwise Planner::pointwise(const Node& map, std::optional<ValueId> own) {
   const Shape whole = shape(map.outputs[0]);
   for (const ValueId operand : map.inputs) {
     function.operands.emplace_back();
-    if (operand != own) function.operands.back() = with_an_axis(broadcast(input(operand), whole));
+    if (operand == own || upsampled_.contains(operand)) continue;
+    function.operands.back() = with_an_axis(broadcast(input(operand), whole));
   }
   return function;
 }
@@ -109,7 +115,15 @@ Sink Planner::sink() {
   }
   Pointwise function = pointwise(*map, own);
   absorb_follower();
-  return {std::move(function), with_an_axis(output(map->outputs[0], Layout::any))};
+  Sink sink{std::move(function), with_an_axis(output(map->outputs[0], Layout::any))};
+  for (size_t i = 0; i < map->inputs.size(); ++i) {
+    const auto found = upsampled_.find(map->inputs[i]);
+    if (found == upsampled_.end()) continue;
+    const Shape& sizes = found->second.shape;
+    sink = sink.arranged([&](const View& view) { return reshaped(view, sizes).value(); });
+    sink.function.operands[i] = found->second;
+  }
+  return sink;
 }
 
 const Node* Planner::next_layer(const Node& node) const {

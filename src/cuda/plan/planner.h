@@ -63,7 +63,7 @@ class Planner final : public Placement {
   /// deferred, as it may be for the first operand of a `Conv` or `MatMul`.
   Pointwise source(ValueId value);
   /// Where the current node's only result goes. It takes over the `Map` that follows, if that can
-  /// be fused. The views have any strides.
+  /// be fused. The views have any strides. Those of a pointwise layer may have more axes than it.
   Sink sink();
 
   /// The node after this one and its fused `Map`, if it alone reads their result, as its first
@@ -79,6 +79,7 @@ class Planner final : public Placement {
   Planner(const Graph& graph, const Settings& settings, PackCache& packs);
 
   void plan_computation(const Node& node) override;
+  void plan_kernel(const Node& node);
   void emit_copy(const View& from, const View& to) override;
   DType storage(ValueId value) const override;
 
@@ -87,6 +88,8 @@ class Planner final : public Placement {
   std::vector<bool> halved_;
   /// The `Map` that the current node computes while it reads.
   const Node* deferred_ = nullptr;
+  /// Values that exist only as an `upsampled_view`.
+  std::map<ValueId, View> upsampled_;
   int decision_ = -1;
   Result result_;
 };

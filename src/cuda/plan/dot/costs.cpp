@@ -44,7 +44,8 @@ double estimate(const DotProblem& problem, const DotTile& tile, const Target& ta
   const DotCover cover(problem, tile);
   const int64_t blocks = cover.tiles * cover.column_blocks * tile.depth_blocks * problem.batch;
   // Clusters do not fill the groups of multiprocessors that they must lie in.
-  const int usable = target.multiprocessors - (tile.depth_blocks > 2 ? 12 : 0);
+  const int usable =
+      target.multiprocessors - (tile.depth_blocks > 2 ? target.multiprocessors / 11 : 0);
   const auto turns = static_cast<double>(divide_up(blocks, usable));
   const double together = std::min<double>(resident_blocks(problem, tile, target), turns);
   const bool persists = tile.streams != 0 && tile.splits() == 1;
