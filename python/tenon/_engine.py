@@ -149,8 +149,9 @@ class Engine:
 
         Args:
             shapes: As for `prepare`. A model of fixed shapes needs none.
-            progress: Called with how many of all parts are done. An exception from it stops the
-                tuning, as does Ctrl-C, and leaves the engine usable.
+            progress: Called with how many of all parts are done; "all" is an estimate that may
+                grow. An exception from it stops the tuning, as does Ctrl-C, and leaves the engine
+                usable.
         """
         if progress is not None and not callable(progress):
             raise InvalidError(f"progress must be a function of (done, all), not {progress!r}")

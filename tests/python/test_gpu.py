@@ -59,9 +59,9 @@ def test_tuning_reports_stops_and_keeps_its_choices():
     with pytest.raises(KeyboardInterrupt):
         engine.tune(progress=lambda done, whole: signal.raise_signal(signal.SIGINT))
     reports = []
-    engine.tune(progress=lambda done, whole: reports.append(done / whole))
+    engine.tune(progress=lambda done, whole: reports.append((done, whole)))
     assert reports == sorted(reports)
-    assert reports[-1] == 1
+    assert reports[-1][0] == reports[-1][1] > 0
     assert_roughly(engine.run(IMAGE)["y"], NETWORK.right_answer()[0])
 
     engine.save("model.tenon")
