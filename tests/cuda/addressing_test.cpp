@@ -63,12 +63,13 @@ TEST(GpuResize, KeepsAnInfinityFromTapsOfNoWeight) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
   for (const bool exact : {true, false}) {
     Layers layers(0);
-    const prim::Resize resize{{prim::Resize::Axis{5}}, prim::Resize::Mode::linear,
+    const prim::Resize resize{{prim::Resize::Axis{5}},
+                              prim::Resize::Mode::linear,
                               prim::Resize::Coordinates::align_corners};
     const Graph graph = layers.finish(layers.builder.add(resize, {layers.input({3})}));
     const Tensor expected = Tensor::from<float>({5}, {1, kInfinity, kInfinity, kInfinity, 2});
-    const Results results =
-        run_on_gpu(graph, {Tensor::from<float>({3}, {1, kInfinity, 2})}, {expected}, {.exact = exact});
+    const Results results = run_on_gpu(graph, {Tensor::from<float>({3}, {1, kInfinity, 2})},
+                                       {expected}, {.exact = exact});
     EXPECT_TRUE(close(results.outputs[0], expected, 0));
   }
 }
@@ -123,7 +124,8 @@ TEST(GpuScatter, AppliesRepeatedIndicesInOrder) {
     const Tensor indices = random_indices(random, scatter.where, shape);
     const Type table_type{dtype, to_dims(shape)};
     const Type indices_type{DType::i64, to_dims(indices.shape())};
-    const Shape updates = to_shape(infer(scatter.where, std::array{&table_type, &indices_type})[0].shape);
+    const Shape updates =
+        to_shape(infer(scatter.where, std::array{&table_type, &indices_type})[0].shape);
     RandomGraph graph(random);
     const std::vector operands{graph.operand(shape, dtype), graph.dense(indices),
                                graph.operand(updates, dtype)};
@@ -144,7 +146,8 @@ TEST(GpuGather, RejectsIndicesOutOfRange) {
         run_on_gpu(graph, {Tensor::from<int64_t>({5}, {0, 1, index, -5, 4})}, {rows});
         ADD_FAILURE() << index << " was accepted";
       } catch (const InvalidError& error) {
-        EXPECT_NE(std::string(error.what()).find("index " + std::to_string(index)), std::string::npos)
+        EXPECT_NE(std::string(error.what()).find("index " + std::to_string(index)),
+                  std::string::npos)
             << error.what();
       }
     }

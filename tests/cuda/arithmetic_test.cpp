@@ -50,7 +50,8 @@ TEST(GpuReduce, FindsTheFirstNanOrTheFirstOfEquals) {
       {3, 4}, {1, nan, 5, nan, -kInfinity, -kInfinity, -kInfinity, -kInfinity, 0, 2, 0, 2});
   for (const Kind kind : {Kind::argmax, Kind::argmin}) {
     for (const int axis : {0, 1}) {
-      expect_matches_on_gpu(graph_of(prim::Reduce{kind, {axis}}, {rows.shape()}, DType::f32), {rows}, 0);
+      expect_matches_on_gpu(graph_of(prim::Reduce{kind, {axis}}, {rows.shape()}, DType::f32),
+                            {rows}, 0);
     }
   }
 }
@@ -82,7 +83,8 @@ TEST(GpuLines, MayBeLongerThanTheRegistersHold) {
   expect_exact_kernel(graph_of(prim::Softmax{1}, {{3, 6625}}, DType::f16), "softmax");
   expect_exact_kernel(graph_of(prim::Softmax{1}, {{2, 40001}}, DType::f32), "softmax");
   expect_exact_kernel(graph_of(prim::Softmax{0}, {{2000, 5}}, DType::f32), "softmax");
-  expect_exact_kernel(graph_of(prim::Normalize{{1, 2}, 1e-5F}, {{1, 90, 90, 8}}, DType::f32), "reduce");
+  expect_exact_kernel(graph_of(prim::Normalize{{1, 2}, 1e-5F}, {{1, 90, 90, 8}}, DType::f32),
+                      "reduce");
 }
 
 TEST(GpuAttention, TakesEveryFloatAndHeadSize) {
@@ -110,7 +112,8 @@ TEST(GpuAttention, SuitsItsTilesToTheNumberOfHeads) {
   for (const DType dtype : {DType::f16, DType::f32}) {
     const auto check = [&](int64_t heads, int64_t tokens, int64_t depth) {
       const Shape shape{heads, tokens, depth};
-      expect_exact_kernel(graph_of(prim::Attention{0.125F}, {shape, shape, shape}, dtype), "attention");
+      expect_exact_kernel(graph_of(prim::Attention{0.125F}, {shape, shape, shape}, dtype),
+                          "attention");
     };
     check(2, 197, 64);
     check(1, 600, 32);
@@ -121,11 +124,13 @@ TEST(GpuAttention, SuitsItsTilesToTheNumberOfHeads) {
 
 TEST(GpuAttention, TakesMasksBeyondTheRangeOfFloat16) {
   const Shape shape{2, 20, 16};
-  const Graph graph = graph_of(prim::Attention{0.25F}, {shape, shape, shape, {2, 1, 20}}, DType::f32);
+  const Graph graph =
+      graph_of(prim::Attention{0.25F}, {shape, shape, shape, {2, 1, 20}}, DType::f32);
   Random random(4);
   const std::vector<Tensor> inputs = random_inputs(graph, random);
   // The second head has every key masked.
-  for (int64_t i = 7; i < 40; ++i) inputs[3].values<float>()[i] = std::numeric_limits<float>::lowest();
+  for (int64_t i = 7; i < 40; ++i)
+    inputs[3].values<float>()[i] = std::numeric_limits<float>::lowest();
   expect_matches_on_gpu(graph, inputs, 2e-5);
 }
 
@@ -208,7 +213,8 @@ TEST(GpuLayers, PoolsTakeAnyRankAndType) {
     const DType dtype =
         random.pick({DType::f32, DType::f16, DType::f64, DType::u8, DType::i8, DType::i32});
     RandomGraph graph(random);
-    expect_matches_on_gpu(graph, graph.add(pool, {dot_operand(random, graph, image, dtype, {})}));
+    const ValueId pooled = graph.add(pool, {dot_operand(random, graph, image, dtype, {})});
+    expect_matches_on_gpu(graph, graph.add(prim::Annotate{}, {pooled}));
   }
 }
 

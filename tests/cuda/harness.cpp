@@ -90,9 +90,9 @@ void start_comparison(const Graph& graph, const std::vector<Tensor>& inputs, Mod
   const bool rounds = mode.precision != Precision::fp32 && has_products(graph) &&
                       graph.type(graph.outputs[0].value).dtype != DType::f64;
   start_check([=] {
-    SCOPED_TRACE(fmt::format("{} kernels at {} for\n{}", mode.exact ? "exact" : "generic",
-                             std::array{"fp32", "tf32", "half"}.at(static_cast<int>(mode.precision)),
-                             to_string(graph)));
+    SCOPED_TRACE(fmt::format(
+        "{} kernels at {} for\n{}", mode.exact ? "exact" : "generic",
+        std::array{"fp32", "tf32", "half"}.at(static_cast<int>(mode.precision)), to_string(graph)));
     const std::vector<Tensor> expected = evaluate(graph, inputs);
     Results results;
     ASSERT_NO_THROW(results = run_on_gpu(graph, inputs, expected, mode));
@@ -138,11 +138,12 @@ Results run_on_gpu(const Graph& graph, const std::vector<Tensor>& inputs,
   return results;
 }
 
-void expect_matches_on_gpu(const Graph& graph, const std::vector<Tensor>& inputs, double tolerance) {
+void expect_matches_on_gpu(const Graph& graph, const std::vector<Tensor>& inputs,
+                           double tolerance) {
   // Five, so that the turns do not keep step with what a test varies by its seed.
   static const std::array kTurns{Mode{Precision::fp32, true}, Mode{Precision::half, true},
-                              Mode{Precision::fp32, false}, Mode{Precision::half, false},
-                              Mode{Precision::half, true}};
+                                 Mode{Precision::fp32, false}, Mode{Precision::half, false},
+                                 Mode{Precision::half, true}};
   const size_t turn = graphs_seen++;
   for (const Mode& mode : std::span(kTurns).subspan(turn % kTurns.size(), turn == 0 ? 4 : 1)) {
     start_comparison(graph, inputs, mode, tolerance);

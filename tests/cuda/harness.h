@@ -35,7 +35,8 @@ Results run_on_gpu(const Graph& graph, const std::vector<Tensor>& inputs,
 void expect_matches_on_gpu(const Graph& graph, const std::vector<Tensor>& inputs, double tolerance);
 
 /// The same, with the tolerance of the result's type if there is none.
-void expect_matches_on_gpu(RandomGraph& graph, ValueId result, std::optional<double> tolerance = {});
+void expect_matches_on_gpu(RandomGraph& graph, ValueId result,
+                           std::optional<double> tolerance = {});
 
 /// The same in one mode, which must have a step whose name includes `kernel`.
 void expect_matches_on_gpu(const Graph& graph, const std::vector<Tensor>& inputs, Mode mode,

@@ -25,7 +25,8 @@ class GpuListener : public testing::EmptyTestEventListener {
     if (!reason.empty()) GTEST_SKIP() << reason;
     // It wants the host's very bits of a tanh.
     const bool is_for_cpu = std::string_view(test.name()) == "BytesAreLookedUp";
-    also_check = [is_for_cpu](const Graph& graph, const std::vector<Tensor>& inputs, double tolerance) {
+    also_check = [is_for_cpu](const Graph& graph, const std::vector<Tensor>& inputs,
+                              double tolerance) {
       if (!is_for_cpu) expect_matches_on_gpu(graph, inputs, tolerance);
     };
   }

@@ -60,7 +60,8 @@ std::vector<Graph> sample_graphs(int64_t size) {
   const Shape heads{2, size, 32};
   const prim::Window window{2, 1, 1, 1, 0};
   return {
-      image_layers(size),
+      // On one pixel the gate has the shape of the mean, and fuses with that instead.
+      image_layers(size + 1),
       inverted_residual(size),
       graph_of(prim::MatMul{}, {{size, 16}, {16, size}}, DType::f16),
       graph_of(prim::Conv{{window}}, {{1, size, 4}, {4, 4, 2}}, DType::u8),

@@ -2,7 +2,7 @@
 #include <regex>
 #include <set>
 
-#include "cuda/backend.h"
+#include "cuda/driver/compiler.h"
 #include "cuda/driver/headers.h"
 #include "cuda/harness.h"
 #include "cuda/plan/planner.h"
@@ -23,6 +23,15 @@ std::set<std::string> sources_of(const Graph& graph, const cuda::Settings& setti
   return sources;
 }
 
+std::set<std::string> sample_sources(int architecture) {
+  // No plan has this kernel, which profiles use.
+  std::set sources{cuda::Call({}, "mark.cuh", "mark").text()};
+  for (const Graph& graph : sample_graphs(kSampleSize)) {
+    sources.merge(sources_of(graph, {{.architecture = architecture}, cuda::Precision::half}));
+  }
+  return sources;
+}
+
 /// What the first group of `pattern` matches.
 void collect(const std::string& text, const std::regex& pattern, std::set<std::string>& names) {
   for (std::sregex_iterator match(text.begin(), text.end(), pattern), end; match != end; ++match) {
@@ -33,23 +42,20 @@ void collect(const std::string& text, const std::regex& pattern, std::set<std::s
 TEST(Sources, TheSamplesUseEveryTemplate) {
   std::set<std::string> defined;
   const std::regex definition(R"(void (\w+)\(\s*const Turn&)");
-  for (const auto& header : cuda::embedded_headers()) collect(std::string(header.text), definition, defined);
+  for (const auto& header : cuda::embedded_headers())
+    collect(std::string(header.text), definition, defined);
   std::set<std::string> used;
   const std::regex use(R"(turn\.begin\(\);\s*(\w+))");
-  for (const Graph& graph : sample_graphs(kSampleSize)) {
-    for (const std::string& source : sources_of(graph, {.precision = cuda::Precision::half})) {
-      collect(source, use, used);
-    }
-  }
+  for (const std::string& source : sample_sources(90)) collect(source, use, used);
   EXPECT_EQ(used, defined) << "add a graph to sample_graphs for each new kernel";
 }
 
 TEST(Sources, TheSamplesCompileForAmpereAndHopper) {
-  for (const Graph& graph : sample_graphs(kSampleSize)) {
-    for (const int architecture : {80, 90}) {
+  for (const int architecture : {80, 90}) {
+    for (const std::string& source : sample_sources(architecture)) {
       start_check([=] {
-        cuda::make_backend({.precision = cuda::Precision::half, .architecture = architecture, .threads = 1})
-            ->plan(graph, Occasion::only);
+        cuda::DiskCache none("");
+        EXPECT_FALSE(cuda::compile(source, architecture, none).empty());
       });
     }
   }
@@ -64,7 +70,8 @@ TEST(Sources, OfGenericPlansDoNotDependOnSizes) {
       for (size_t i = 0; i < samples.size(); ++i) {
         const std::set<std::string> known = sources_of(samples[i], settings);
         for (const std::string& source : sources_of(others[i], settings)) {
-          EXPECT_TRUE(known.contains(source)) << to_string(others[i]) << "needs a new kernel:\n" << source;
+          EXPECT_TRUE(known.contains(source)) << to_string(others[i]) << "needs a new kernel:\n"
+                                              << source;
         }
       }
     }

@@ -316,7 +316,8 @@ __forceinline__ void attend(const Turn& turn, const T* queries, const AttentionS
     int query = cell;
     const int column = take_position(query, kColumns / 4) * 4;
     if (first_query + query >= sizes.queries || first_column + column >= columns) continue;
-    const auto results = join_warps<kTile, Running>(table + query * kPitch, kQueries * kPitch, column);
+    const auto results =
+        join_warps<kTile, Running>(table + query * kPitch, kQueries * kPitch, column);
     output.store(head * sizes.queries + first_query + query, first_column + column,
                  sizes.keys == 0 ? Vector<float, 4>{} : results);
   }

@@ -78,7 +78,9 @@ __forceinline__ void reduce(const Turn& turn, const Input& input, const Output& 
   int block = static_cast<int>(blockIdx.x);
   const int part = take_position(block, parts);
   const Own line(sizes, block, Own::own_team());
-  const auto row_of = [&](const Own& of) { return kCluster > 1 ? of.group : of.group * parts + part; };
+  const auto row_of = [&](const Own& of) {
+    return kCluster > 1 ? of.group : of.group * parts + part;
+  };
 
   __shared__ Inbox<Fold, kCluster, (kCluster > 1 ? kLines : 1)> inbox;
   if constexpr (kCluster > 1) inbox.open(part);
@@ -90,7 +92,8 @@ __forceinline__ void reduce(const Turn& turn, const Input& input, const Output& 
   if constexpr (!kTeam.along && kTeam.size == 1) {
     Vector<Result, kCount> results;
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) results[i] = static_cast<Result>(Fold::finish(states[i], count));
+    for (int i = 0; i < kCount; ++i)
+      results[i] = static_cast<Result>(Fold::finish(states[i], count));
     if (line.exists) output.store(row_of(line), line.first_column, results);
   } else {
     // From here on, each line belongs to this many neighbouring threads.
@@ -101,7 +104,8 @@ __forceinline__ void reduce(const Turn& turn, const Input& input, const Output& 
       // Regrouping costs far less than shuffling `kCount` states.
       __shared__ alignas(16) State table[kTeam.size][kLines + kCount];
 #pragma unroll
-      for (int i = 0; i < kCount; ++i) table[Own::member()][Own::own_team() * kCount + i] = states[i];
+      for (int i = 0; i < kCount; ++i)
+        table[Own::member()][Own::own_team() * kCount + i] = states[i];
       __syncthreads();
 #pragma unroll
       for (int i = 0; i < kCount; ++i) states[i] = table[i * kSharers + sharer][index];

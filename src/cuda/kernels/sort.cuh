@@ -107,7 +107,8 @@ __forceinline__ void merge_runs(const Turn& turn, const int64_t* words, const Ru
     if (run != own) rank += rank_in(entries + run * runs.kept, runs.size_of_run(run), entry);
   }
   if (rank >= merged.kept) return;
-  reinterpret_cast<Entry*>(merged_words)[(row * merged.in_row() + group) * merged.kept + rank] = entry;
+  reinterpret_cast<Entry*>(merged_words)[(row * merged.in_row() + group) * merged.kept + rank] =
+      entry;
 }
 
 /// Writes the elements and positions that sorted entries stand for.

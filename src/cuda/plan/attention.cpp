@@ -100,13 +100,20 @@ std::vector<AttentionTile> tiles_for(const Planner& planner, const Operands& ope
     const int64_t key_warps = planner.exact()
                                   ? std::max<int64_t>(divide_up(sizes.keys, keys * rounds), 1)
                                   : most_key_warps;
-    return AttentionTile{query_warps, query_tiles, narrow(key_warps), keys, slabs, run,
-                         operands.mask.has_value(), planner.precision() == Precision::fp32};
+    return AttentionTile{query_warps,
+                         query_tiles,
+                         narrow(key_warps),
+                         keys,
+                         slabs,
+                         run,
+                         operands.mask.has_value(),
+                         planner.precision() == Precision::fp32};
   };
   const int keys = is_light ? 32 : 16;
   if (!planner.exact()) return {tile(1, 1, 4, 16)};
 
-  const int64_t tiles = operands.heads() * divide_up(sizes.queries, 16) * divide_up(columns, 8 * run);
+  const int64_t tiles =
+      operands.heads() * divide_up(sizes.queries, 16) * divide_up(columns, 8 * run);
   const int64_t per_multiprocessor = divide_up(tiles, planner.target().multiprocessors);
   // Sixteen warps leave each thread 128 registers.
   const int most_warps = is_light ? 16 : 8;
@@ -119,7 +126,8 @@ std::vector<AttentionTile> tiles_for(const Planner& planner, const Operands& ope
     return {tile(1, 1, share, keys), tile(1, 1, divide_up(share, 2), keys),
             tile(1, is_light ? 2 : 1, share, 16)};
   }
-  return {tile(4, is_light ? 2 : 1, 1, keys), tile(4, 1, 1, keys), tile(2, is_light ? 2 : 1, 2, keys)};
+  return {tile(4, is_light ? 2 : 1, 1, keys), tile(4, 1, 1, keys),
+          tile(2, is_light ? 2 : 1, 2, keys)};
 }
 
 AttentionTile choose_tile(Planner& planner, const Operands& operands) {
@@ -131,9 +139,9 @@ AttentionTile choose_tile(Planner& planner, const Operands& operands) {
     names.push_back(name_of(tile));
   }
   if (tiles.size() == 1) return tiles[0];
-  const std::string problem = fmt::format(
-      "attention {} by {} {}{}", operands.queries.shape, operands.values.shape,
-      tenon::name_of(operands.queries.dtype), operands.mask ? " masked" : "");
+  const std::string problem =
+      fmt::format("attention {} by {} {}{}", operands.queries.shape, operands.values.shape,
+                  tenon::name_of(operands.queries.dtype), operands.mask ? " masked" : "");
   return tiles[planner.choose(problem, std::move(names))];
 }
 
@@ -166,8 +174,8 @@ void plan_node(Planner& planner, const Node& node, const prim::Attention& attent
   const int64_t columns = sink.output.shape.back();
   call.threads = 32 * tile.query_warps * tile.key_warps;
   call.shared_bytes = 4 * tile.key_warps * queries * floats_per_query(tile);
-  call.grid[0] =
-      narrow(operands.heads() * divide_up(sizes.queries, queries) * divide_up(columns, 8 * tile.run));
+  call.grid[0] = narrow(operands.heads() * divide_up(sizes.queries, queries) *
+                        divide_up(columns, 8 * tile.run));
   const double flops = 2.0 * static_cast<double>(operands.heads()) * sizes.queries * sizes.keys *
                        static_cast<double>(sizes.depth + columns);
   planner.emit({"attention " + name_of(tile), std::move(call), flops});

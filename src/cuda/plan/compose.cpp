@@ -16,7 +16,8 @@ Traced replay(const Pointwise& function, std::vector<std::optional<View>>& opera
       inputs[instruction.integer] = cast(*own, instruction.dtype);
       continue;
     }
-    inputs[instruction.integer] = Traced::input(static_cast<int>(operands.size()), instruction.dtype);
+    inputs[instruction.integer] =
+        Traced::input(static_cast<int>(operands.size()), instruction.dtype);
     operands.push_back(operand);
   }
   return call(function.expr, inputs);

@@ -70,7 +70,8 @@ View copy_margins(Planner& planner, View table, View output, const Shape& reach,
   for (int axis = 0; axis < table.rank(); ++axis) {
     if (axis == scattered) continue;
     const int64_t margin = table.shape[axis] - reach[axis];
-    planner.copy(sliced(table, axis, reach[axis], margin), sliced(output, axis, reach[axis], margin));
+    planner.copy(sliced(table, axis, reach[axis], margin),
+                 sliced(output, axis, reach[axis], margin));
     table = sliced(table, axis, 0, reach[axis]);
     output = sliced(output, axis, 0, reach[axis]);
   }
@@ -119,8 +120,9 @@ void plan_node(Planner& planner, const Node& node, const prim::Scatter& scatter)
   constexpr std::array kCombines{"replace", "add", "multiply", "max", "min"};
   output = inner_first(indexing.with_columns(output), indexing.indexed);
   const int columns = indexing.has_columns ? columns_at_once(planner, {&output, 1}) : 1;
-  Call call = planner.call("gather.cuh", fmt::format("scatter<{}, Combine::{}>", columns,
-                                                     kCombines.at(static_cast<size_t>(scatter.combine))));
+  Call call =
+      planner.call("gather.cuh", fmt::format("scatter<{}, Combine::{}>", columns,
+                                             kCombines.at(static_cast<size_t>(scatter.combine))));
   call.source(Pointwise::of(inner_first(indexing.table, indexing.indexed))).reads(sorted);
   call.source(Pointwise::of(inner_first(indexing.with_columns(updates), indexing.points)));
   cover(planner, call.sink(storing(output)).sizes(sizes), output, columns);

@@ -39,8 +39,8 @@ void emit_transposed(Planner& planner, const Sink& sink, const View& crossing) {
   std::vector<int> order = order_in_memory(crossing);
   std::erase(order, last);
   order.insert(order.begin(), last);
-  const Sink turned = sink.arranged(
-      then(lengthening(views_of(sink), reordering(order), last), moving_last(0, 1)));
+  const Sink turned =
+      sink.arranged(then(lengthening(views_of(sink), reordering(order), last), moving_last(0, 1)));
   const Pointwise input = turned.function.arranged(moving_last(last - 1, last));
   const View& output = turned.output;
 

@@ -29,7 +29,8 @@ int64_t share_of(const Lines& lines, const LineTeam& team) {
 }
 
 int most_held(const Lines& lines, const LineTeam& team) {
-  return kMostHeldBytes / team.count / static_cast<int>(size_of(real_for(lines.input.expr.dtype())));
+  return kMostHeldBytes / team.count /
+         static_cast<int>(size_of(real_for(lines.input.expr.dtype())));
 }
 
 /// The time of one thread, which is all that counts for a few lines, and of issuing all of them.
@@ -50,7 +51,8 @@ LineTeam team_along(const Planner& planner, const Lines& lines) {
     const int least = std::min(power_of_two_above(lines.items(count)), 8);
     for (int size = least; size <= kMostThreads; size *= 2) {
       const LineTeam team{true, count, size, std::max(size, 128)};
-      if (!best || cycles_of(planner.target(), lines, team) < cycles_of(planner.target(), lines, *best)) {
+      if (!best ||
+          cycles_of(planner.target(), lines, team) < cycles_of(planner.target(), lines, *best)) {
         best = team;
       }
     }
@@ -85,7 +87,8 @@ Call line_call(const Planner& planner, std::string_view function, const Lines& l
 bool sink_has_only_constants(const Planner& planner) {
   const Node* map = planner.fusable_map();
   return map != nullptr && std::ranges::all_of(map->inputs, [&](ValueId value) {
-           return value == planner.current().outputs[0] || planner.graph().constant(value) != nullptr;
+           return value == planner.current().outputs[0] ||
+                  planner.graph().constant(value) != nullptr;
          });
 }
 

@@ -22,8 +22,8 @@ void plan_node(Planner& planner, const Node& node, const prim::Pad& pad) {
 
   constexpr std::array kModes{"constant", "edge", "reflect", "wrap"};
   const int count = keeps_columns ? columns_at_once(planner, views_of(sink)) : 1;
-  Call call = planner.call(
-      "pad.cuh", fmt::format("pad<{}, Padding::{}>", count, kModes.at(static_cast<size_t>(pad.mode))));
+  Call call = planner.call("pad.cuh", fmt::format("pad<{}, Padding::{}>", count,
+                                                  kModes.at(static_cast<size_t>(pad.mode))));
   cover(planner, call.source(input).reads(fill).sink(sink), sink.output, count);
   for (int axis = rank - (keeps_columns ? 2 : 1); axis >= 0; --axis) {
     call.sizes(

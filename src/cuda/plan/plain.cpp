@@ -44,10 +44,10 @@ Sink biased_sink(Planner& planner, const Node& node) {
   const View bias = planner.input(node.inputs[2]);
   const Sink sink = planner.sink();
   const View& output = sink.output;
-  return fed_by(
-      sink,
-      combined({Pointwise::own(dtype), Pointwise::of(spread(bias, output.shape, output.rank() - 1))},
-               [&](std::span<const Traced> x) { return x[0] + cast(x[1], dtype); }));
+  return fed_by(sink,
+                combined({Pointwise::own(dtype),
+                          Pointwise::of(spread(bias, output.shape, output.rank() - 1))},
+                         [&](std::span<const Traced> x) { return x[0] + cast(x[1], dtype); }));
 }
 
 /// A convolution's weights. Constant ones are packed so that neighbouring threads read neighbours.
@@ -71,7 +71,8 @@ void add_slides(Call& call, std::span<const prim::Window> windows, const Shape& 
     const int64_t after = window.pad_after.value();
     narrow(std::abs(before) + std::abs(after) + window.extent() + input[axis] + output[axis]);
     call.sizes(Slide{narrow(input[axis]), narrow(output[axis]), narrow(window.size),
-                     narrow(window.stride), narrow(window.dilation), narrow(before), narrow(after)});
+                     narrow(window.stride), narrow(window.dilation), narrow(before),
+                     narrow(after)});
   }
 }
 
@@ -135,10 +136,10 @@ void plan_plainly(Planner& planner, const Node& node, const prim::MatMul& /*matm
   const Pointwise right =
       centered(planner, node.inputs[1], Pointwise::of(planner.input(node.inputs[1])), dtype);
   const Shape missing(shape_of(left).size() - shape_of(right).size(), 1);
-  emit_plain_product(
-      planner, left,
-      right.arranged([&](const View& view) { return repeated_along(view, 0, missing); }),
-      biased_sink(planner, node));
+  emit_plain_product(planner, left, right.arranged([&](const View& view) {
+    return repeated_along(view, 0, missing);
+  }),
+                     biased_sink(planner, node));
 }
 
 void plan_plainly(Planner& planner, const Node& node, const prim::Pool& pool) {

@@ -40,10 +40,11 @@ struct Way {
   double cycles = 0;
 
   std::string name() const {
-    return fmt::format("{}{}", team.size,
-                       join == Join::none
-                           ? ""
-                           : fmt::format(" by {} {}", parts, join == Join::cluster ? "blocks" : "parts"));
+    return fmt::format(
+        "{}{}", team.size,
+        join == Join::none
+            ? ""
+            : fmt::format(" by {} {}", parts, join == Join::cluster ? "blocks" : "parts"));
   }
 };
 
@@ -98,8 +99,9 @@ Way generic_way(const Planner& planner, const Lines& lines, bool splits) {
                       lines.along && splits ? kThreads : 32, kThreads};
   Way way{team, 4, 1, splits ? Join::second_pass : Join::none};
   if (splits) {
-    way.parts = std::clamp<int64_t>(lines.items(team.count) / (team.size * way.batch), 1,
-                                    divide_up(2 * planner.target().multiprocessors, lines.blocks(team)));
+    way.parts =
+        std::clamp<int64_t>(lines.items(team.count) / (team.size * way.batch), 1,
+                            divide_up(2 * planner.target().multiprocessors, lines.blocks(team)));
   }
   return way;
 }
@@ -109,10 +111,10 @@ void emit_pass(Planner& planner, Kind kind, DType result, const Lines& lines, co
   constexpr std::array kFolds{"Sum",     "Mean",       "Product",   "Maximum",
                               "Minimum", "ArgMaximum", "ArgMinimum"};
   const int cluster = way.join == Join::cluster ? narrow(way.parts) : 1;
-  Call call = planner.call(
-      "reduce.cuh", fmt::format("reduce<{}, {}, {}, fold::{}<{}>, {}>", literal(way.team), way.batch,
-                                cluster, kFolds.at(static_cast<size_t>(kind)),
-                                wide_name(lines.input.expr.dtype()), wide_name(result)));
+  Call call = planner.call("reduce.cuh",
+                           fmt::format("reduce<{}, {}, {}, fold::{}<{}>, {}>", literal(way.team),
+                                       way.batch, cluster, kFolds.at(static_cast<size_t>(kind)),
+                                       wide_name(lines.input.expr.dtype()), wide_name(result)));
   call.source(lines.input).sink(lines.sink).sizes(lines.sizes).size(way.parts).size(length);
   call.threads = way.team.threads;
   call.cluster = cluster;
@@ -161,8 +163,9 @@ void emit_reduce(Planner& planner, const prim::Reduce& reduce, DType dtype, cons
   emit_pass(planner, kind == Kind::mean ? Kind::sum : kind, accumulator,
             {lines.input, storing(partial), lines.along, lines.sizes}, way, 0);
   const Lines rest =
-      lines.along ? Lines{Pointwise::of(moving_last(1, 2)(partial)), lines.sink, true, {groups, 1, parts}}
-                  : Lines{Pointwise::of(partial), lines.sink, false, {groups, parts, columns}};
+      lines.along
+          ? Lines{Pointwise::of(moving_last(1, 2)(partial)), lines.sink, true, {groups, 1, parts}}
+          : Lines{Pointwise::of(partial), lines.sink, false, {groups, parts, columns}};
   emit_pass(planner, kind, result, rest,
             planner.exact() ? promising_ways(planner, rest, {Join::none})[0]
                             : generic_way(planner, rest, false),

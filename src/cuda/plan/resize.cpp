@@ -81,7 +81,8 @@ void emit_repeats(Planner& planner, const Job& job) {
 
 int64_t band_row_bytes(const Job& job) {
   const DType dtype = job.input.expr.dtype();
-  return job.input_shape().back() * static_cast<int64_t>(size_of(is_float(dtype) ? real_for(dtype) : dtype));
+  return job.input_shape().back() *
+         static_cast<int64_t>(size_of(is_float(dtype) ? real_for(dtype) : dtype));
 }
 
 bool stretches(const Job& job) {
@@ -98,10 +99,10 @@ void emit_stretch(Planner& planner, const Job& job) {
   const int64_t wanted = std::min(divide_up(8192, output.shape.back()),
                                   divide_up(rows, planner.target().multiprocessors));
   const int64_t band = std::min(wanted, kMostBandBytes / band_row_bytes(job));
-  Call call = planner.call(
-      "resize.cuh", fmt::format("stretch_rows<{}, {}, {}, {}, {}>", kStretchThreads, band,
-                                columns_at_once(planner, {&output, 1}), job.tables.back()->taps,
-                                job.interpolates));
+  Call call =
+      planner.call("resize.cuh", fmt::format("stretch_rows<{}, {}, {}, {}, {}>", kStretchThreads,
+                                             band, columns_at_once(planner, {&output, 1}),
+                                             job.tables.back()->taps, job.interpolates));
   const auto [table, axes] = upload_tables(planner, job);
   call.source(job.input).reads(table).sink(job.sink);
   for (const ResizeAxis& axis : std::span(axes).subspan(1)) call.sizes(axis);
@@ -117,7 +118,8 @@ void emit_rows(Planner& planner, Job job, float extrapolation) {
     job.arrange(with_one_column);
     job.tables.emplace_back();
   }
-  Call call = planner.call("resize.cuh", fmt::format("resize_rows<{}, {}>", count, job.interpolates));
+  Call call =
+      planner.call("resize.cuh", fmt::format("resize_rows<{}, {}>", count, job.interpolates));
   const auto [table, axes] = upload_tables(planner, job);
   call.source(job.input).reads(table).sink(job.sink).real(extrapolation);
   for (const ResizeAxis& axis : std::span(axes).subspan(1)) call.sizes(axis);
@@ -129,7 +131,10 @@ void emit_rows(Planner& planner, Job job, float extrapolation) {
 
 void plan_node(Planner& planner, const Node& node, const prim::Resize& resize) {
   const DType dtype = planner.graph().type(node.inputs[0]).dtype;
-  Job job{planner.source(node.inputs[0]), planner.sink(), {}, resize.mode != prim::Resize::Mode::nearest};
+  Job job{planner.source(node.inputs[0]),
+          planner.sink(),
+          {},
+          resize.mode != prim::Resize::Mode::nearest};
   if (std::ranges::none_of(resize.axes, [](const auto& axis) { return axis.has_value(); })) {
     return emit_map(planner, fed_by(job.sink, job.input));
   }

@@ -80,7 +80,9 @@ void plan_node(Planner& planner, const Node& node, const prim::Nms& nms) {
 
   Call suppress = selection_call(
       planner, fmt::format("suppress<{}, {}>", nms.centered, node.inputs.size() == 5), rows);
-  suppress.source(converted(planner.source(node.inputs[0]), DType::f32)).source(scores).reads(sorted);
+  suppress.source(converted(planner.source(node.inputs[0]), DType::f32))
+      .source(scores)
+      .reads(sorted);
   // Without a score threshold, the last input stands in its place and is ignored.
   for (const ValueId limit : {node.inputs[2], node.inputs[3], node.inputs.back()}) {
     suppress.reads(planner.input(limit));
