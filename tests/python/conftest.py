@@ -1,4 +1,4 @@
-"""`--device cuda` runs the tests that are marked `every_device` or `gpu`, on that device."""
+"""`--device=cuda` runs the tests that are marked `every_device` or `gpu`, on that device."""
 
 import functools
 import os
