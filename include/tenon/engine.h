@@ -121,6 +121,8 @@ class TENON_API Engine {
   std::map<std::string, int> primitive_counts() const;
   /// At most `Options::max_plans`.
   size_t cached_plans() const;
+  /// For the functions of tenon/export.h.
+  const engine::Model& model() const { return *model_; }
 
  private:
   std::shared_ptr<engine::Model> model_;

@@ -55,13 +55,32 @@ struct Stored {
   ValueId value = -1;
   Order order;
   /// The order stems from a convolution, so the next one is likely to want it.
-  bool channels_last = false;
+  bool is_image = false;
 };
+
+enum class Channels : uint8_t { last, first };
+
+/// Whether the node's own definition has the channels last in this input, or this output.
+bool takes_image(const Node& node, size_t index) {
+  const auto* custom = node.as<prim::Custom>();
+  if (custom == nullptr) return index == 0;
+  std::vector layouts = custom->input_layouts;
+  std::erase(layouts, prim::Custom::Layout::absent);
+  return layouts[index] == prim::Custom::Layout::channels_last;
+}
+bool gives_image(const Node& node, size_t index) {
+  const auto* custom = node.as<prim::Custom>();
+  return custom == nullptr || custom->output_layouts[index] == prim::Custom::Layout::channels_last;
+}
 
 class Layouts {
  public:
-  explicit Layouts(Graph graph)
-      : graph_(std::move(graph)), uses_(graph_), rewriter_(graph_), stored_(graph_.values.size()) {}
+  Layouts(Graph graph, Channels channels)
+      : graph_(std::move(graph)),
+        channels_(channels),
+        uses_(graph_),
+        rewriter_(graph_),
+        stored_(graph_.values.size()) {}
 
   Graph run() && {
     for (const Node& node : graph_.nodes) {
@@ -99,11 +118,35 @@ class Layouts {
   }
 
   void copy(const Node& node) {
+    const bool slides = node.as<prim::Conv>() != nullptr || node.as<prim::Pool>() != nullptr;
+    if (channels_ == Channels::first && (slides || node.as<prim::Custom>() != nullptr)) {
+      copy_between_transposes(node);
+      return;
+    }
     for (const ValueId input : node.inputs) restore(input);
     rewriter_.copy(node);
-    if (node.as<prim::Conv>() != nullptr || node.as<prim::Pool>() != nullptr) {
+    if (slides) {
       stored(node.outputs[0]);
-      stored_[node.outputs[0]].channels_last = true;
+      stored_[node.outputs[0]].is_image = true;
+    }
+  }
+
+  void copy_between_transposes(const Node& node) {
+    Builder& builder = rewriter_.builder();
+    std::vector<ValueId> inputs;
+    for (const ValueId input : node.inputs) {
+      const int rank = graph_.type(input).rank();
+      const Order order =
+          takes_image(node, inputs.size()) ? channels_last_order(rank) : identity_order(rank);
+      inputs.push_back(builder.add(prim::Transpose{order}, {in_order(input, inverse(order))}));
+    }
+    const std::vector<ValueId> outputs = builder.add_node(node.primitive, std::move(inputs));
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      const int rank = builder.rank(outputs[index]);
+      const bool is_image = gives_image(node, index);
+      const Order order = is_image ? inverse(channels_last_order(rank)) : identity_order(rank);
+      stored_[node.outputs[index]] = {builder.add(prim::Transpose{order}, {outputs[index]}), order,
+                                      is_image};
     }
   }
 
@@ -116,7 +159,7 @@ class Layouts {
     }
     if (node.as<prim::Transpose>() != nullptr) return carry_transpose(node);
     if (node.as<prim::Reshape>() != nullptr) return carry_reshape(node);
-    if (node.as<prim::Conv>() != nullptr) return carry_conv(node);
+    if (node.as<prim::Conv>() != nullptr) return channels_ == Channels::last && carry_conv(node);
     if (node.as<prim::Gather>() != nullptr && graph_.type(node.inputs[1]).rank() != 1) return false;
     return !is_better_restored_first(node) && carry_reordered(node);
   }
@@ -136,7 +179,9 @@ class Layouts {
     const ValueId result = rewriter_.builder().add(prim::Reshape{permuted(to, orders.result)},
                                                    {in_order(node.inputs[0], orders.operand)});
     const bool moved = without_units(orders.operand, from) != without_units(x.order, from);
-    stored_[node.outputs[0]] = {result, orders.result, x.channels_last && !moved};
+    // Pixels that have become a sequence of tokens are best kept with their channels last.
+    const bool is_sequence = channels_ == Channels::first && to.size() < from.size();
+    stored_[node.outputs[0]] = {result, orders.result, x.is_image && !moved && !is_sequence};
     return true;
   }
 
@@ -151,7 +196,7 @@ class Layouts {
         std::ranges::is_sorted(without_units(x.order, shape))) {
       return false;
     }
-    add(node, node.primitive, {x.value}, {.order = x.order, .channels_last = true});
+    add(node, node.primitive, {x.value}, {.order = x.order, .is_image = true});
     return true;
   }
 
@@ -184,7 +229,7 @@ class Layouts {
     const Stored& x = stored(old);
     const Node* producer = rewriter_.builder().graph().producer(x.value);
     return {graph_.constant(old) == nullptr, without_units(x.order, graph_.type(old).shape).size(),
-            x.channels_last, producer != nullptr && takes_epilogue(*producer),
+            x.is_image, producer != nullptr && takes_epilogue(*producer),
             std::ranges::is_sorted(x.order)};
   }
 
@@ -194,6 +239,12 @@ class Layouts {
     // lets its operands be restored straight into their places.
     if (node.as<prim::Resize>() != nullptr || node.as<prim::Concat>() != nullptr) {
       return readers.empty();
+    }
+    if (channels_ == Channels::first) {
+      // Other runtimes have a layer normalisation only over the last axes.
+      const auto* norm = node.as<prim::Normalize>();
+      return norm != nullptr && !norm->axes.empty() &&
+             norm->axes.front() + std::ssize(norm->axes) == graph_.type(node.inputs[0]).rank();
     }
     // Arithmetic on slices of two or three channels, such as the corners of boxes, would leave most
     // of each vector idle.
@@ -206,6 +257,7 @@ class Layouts {
   }
 
   const Graph graph_;
+  const Channels channels_;
   const Uses uses_;
   Rewriter rewriter_;
   std::vector<Stored> stored_;
@@ -215,7 +267,11 @@ class Layouts {
 }  // namespace
 
 Graph assign_layouts(Graph graph) {
-  return Layouts(std::move(graph)).run();
+  return Layouts(std::move(graph), Channels::last).run();
+}
+
+Graph put_channels_first(Graph graph) {
+  return Layouts(std::move(graph), Channels::first).run();
 }
 
 }  // namespace tenon::passes

@@ -48,4 +48,15 @@ Graph simplify_maps(Graph graph);
 /// Reorders nodes so that each stands right before its only reader.
 Graph schedule(Graph graph);
 
+// For other runtimes. `optimize` runs neither.
+
+/// Undoes `assign_layouts`: images have their channels first, but for a `Transpose` right before
+/// and after each node that is defined on channels last. A format whose own operators take channels
+/// first drops those pairs.
+Graph put_channels_first(Graph graph);
+
+/// Convolutions and products work on float16, and so does what lies between them, where that cannot
+/// overflow for ordinary values. The ports keep their types.
+Graph to_half_precision(Graph graph);
+
 }  // namespace tenon::passes

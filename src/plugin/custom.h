@@ -21,4 +21,9 @@ std::vector<std::byte> save_state(const prim::Custom& custom);
 void restore(prim::Custom& custom, std::span<const Value* const> inputs,
              std::span<const std::byte> state, const OperatorSet& operators);
 
+/// The node that `restore` would give, but initialised afresh, and with results and symbols of its
+/// own. Those of `custom` are not read.
+prim::Custom remake(const prim::Custom& custom, std::span<const Value* const> inputs,
+                    const OperatorSet& operators);
+
 }  // namespace tenon::plugin
