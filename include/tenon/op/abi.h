@@ -105,6 +105,12 @@ typedef struct TenonAttributes {
   size_t struct_size;
   int64_t count;
   const TenonAttribute* const* entries;
+  /* Set by a host that cannot list them all, for the names that `entries` lacks. It gives null for
+   * an absent one. `kind` is the one wanted, or -1; it settles what the host's format leaves open,
+   * such as whether one number is a list. */
+  TenonStatus (*find)(void* host, const char* name, int32_t kind, const TenonAttribute** result,
+                      TenonError* error);
+  void* host;
 } TenonAttributes;
 
 /* Pointwise operators: the host records the arithmetic, and runs it as it likes. */

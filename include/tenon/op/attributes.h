@@ -18,8 +18,9 @@ namespace tenon::op {
 class Attributes {
  public:
   explicit Attributes(const TenonAttributes& given)
-      : entries_(given.entries, static_cast<size_t>(given.count)) {}
+      : entries_(given.entries, static_cast<size_t>(given.count)), given_(&given) {}
 
+  /// Inside another runtime, some may be found only by name.
   std::span<const TenonAttribute* const> entries() const { return entries_; }
   bool has(std::string_view name) const { return find(name) != nullptr; }
 
@@ -79,16 +80,20 @@ class Attributes {
     }
   }
 
-  const TenonAttribute* find(std::string_view name) const {
+  const TenonAttribute* find(std::string_view name, int32_t kind = -1) const {
     for (const TenonAttribute* entry : entries_) {
       if (name == entry->name) return entry;
     }
-    return nullptr;
+    const TenonAttribute* found = nullptr;
+    if (given_->struct_size >= sizeof *given_ && given_->find != nullptr) {
+      detail::call(given_->find, given_->host, std::string(name).c_str(), kind, &found);
+    }
+    return found;
   }
 
   template <class T>
   std::span<const T> values(std::string_view name, int32_t kind) const {
-    const TenonAttribute* entry = find(name);
+    const TenonAttribute* entry = find(name, kind);
     if (entry == nullptr) fail(name, "is missing");
     if (entry->kind != kind)
       fail(name, "must be " + text_of(kind) + ", but is " + text_of(entry->kind));
@@ -103,6 +108,7 @@ class Attributes {
   }
 
   std::span<const TenonAttribute* const> entries_;
+  const TenonAttributes* given_;
 };
 
 }  // namespace tenon::op
