@@ -36,9 +36,8 @@ std::vector<Operand> operands_of(const prim::Custom& custom, std::span<const Val
 }  // namespace
 
 prim::Custom make_custom(const op::Definition& definition, prim::Custom::Attributes attributes,
-                         const std::vector<Operand>& operands,
-                         std::optional<std::span<const std::byte>> state) {
-  const auto instance = std::make_shared<const Instance>(definition, attributes, operands, state);
+                         const std::vector<Operand>& operands) {
+  const auto instance = std::make_shared<const Instance>(definition, attributes, operands);
   const Signature& signature = instance->signature();
   prim::Custom custom{.domain = std::string(domain_of(*definition)),
                       .name = definition->name,

@@ -8,11 +8,9 @@
 
 namespace tenon::plugin {
 
-/// The node for a kernel and these inputs, with the kernel validated, and initialised afresh or
-/// from `state`.
+/// The node for a kernel and these inputs, with the kernel validated and initialised.
 prim::Custom make_custom(const op::Definition& definition, prim::Custom::Attributes attributes,
-                         const std::vector<Operand>& operands,
-                         std::optional<std::span<const std::byte>> state = {});
+                         const std::vector<Operand>& operands);
 
 /// The private state of a node's kernel. It may be empty.
 std::vector<std::byte> save_state(const prim::Custom& custom);
