@@ -15,12 +15,19 @@ export PYTHONNOUSERSITE := 1
 export PIP_ROOT_USER_ACTION := ignore
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
+# ONNX Runtime's headers, for its bridge. conda-forge is known to have them for x86-64.
+ifeq ($(ONNXRUNTIME_ROOT)$(shell uname -m),x86_64)
+export ONNXRUNTIME_ROOT := $(CURDIR)/build/onnxruntime
+HOST_HEADERS := build/onnxruntime/include
+endif
+
 files = $(shell find $(1) -name '$(2)')
-CPP_FOLDERS := include src python tests examples
+CPP_FOLDERS := include src hosts python tests examples
 CPP_SOURCES = $(call files,$(CPP_FOLDERS),*.cpp)
 CPP_HEADERS = $(call files,$(CPP_FOLDERS),*.h)
-# `make tidy TIDY=src/engine/load.cpp` checks just that file.
-TIDY ?= $(CPP_SOURCES)
+# `make tidy TIDY=src/engine/load.cpp` checks just that file. By default it checks all that the build
+# compiles, which leaves out those that need the headers of a runtime that was not found.
+TIDY ?= $(shell grep -oF $(CPP_SOURCES:%=-e /%) $(BUILD)/compile_commands.json | cut -c2- | sort -u)
 # Conda's GCC knows these by itself, so they are not among the compile commands that clang reads.
 TIDY_FLAGS = --target=$(shell $(BIN)/g++ -dumpmachine) --gcc-toolchain=$(PREFIX) \
              --sysroot=$(shell $(BIN)/g++ -print-sysroot) -isystem$(PREFIX)/include
@@ -66,7 +73,12 @@ include tests/arm/arm.mk
 clean:
 	rm -rf $(BUILD) $(ARM) python/tenon/_core.*.so
 
-$(BUILD)/build.ninja: | $(PREFIX)/.environment.yml
+# Apart from .conda and without dependencies, so that it has no say in the versions there.
+build/onnxruntime/include: | $(PREFIX)/.environment.yml
+	$(CONDA) create --yes --quiet --prefix $(CURDIR)/build/onnxruntime --no-deps \
+	  --override-channels --channel conda-forge 'onnxruntime-cpp=1.24.*=*cpu'
+
+$(BUILD)/build.ninja: | $(PREFIX)/.environment.yml $(HOST_HEADERS)
 	$(BIN)/cmake -S . -B $(BUILD) -G Ninja -DTENON_TESTS=ON -DCMAKE_PREFIX_PATH=$(PREFIX) \
 	  -DCMAKE_CXX_COMPILER=$(BIN)/g++ -DCMAKE_CXX_COMPILER_LAUNCHER=$(BIN)/ccache \
 	  -DPython_EXECUTABLE=$(BIN)/python $(CMAKE_ARGS)

@@ -1,9 +1,18 @@
 # find_package(TenonPlugin) gives
 #
-#   tenon_add_plugin(<name> <source>...)
+#   tenon_add_plugin(<name> <source>...
+#                    [HOSTS onnxruntime|tensorrt|mnn...]
+#                    [RENAME <old>=<new>...]
+#                    [ATTRIBUTES <attribute>...])
 #
 # which builds lib<name>.so from operators' sources. A plugin needs only Tenon's headers, which lie
 # in ../include both in a checkout and in the installed package.
+#
+# HOSTS also builds lib<name>_<host>.so, which those runtimes load. RENAME gives operators other
+# names there, each written as domain::Name@version. ATTRIBUTES lists those that TensorRT is to pass
+# on from a model that `tenon export` did not write.
+
+include("${CMAKE_CURRENT_LIST_DIR}/TenonHosts.cmake")
 
 option(TENON_PLUGIN_CUDA "Compile plugins for the GPU too, if there is a CUDA compiler" ON)
 
@@ -19,10 +28,32 @@ if(TENON_PLUGIN_CUDA)
 endif()
 
 function(tenon_add_plugin name)
-  add_library(${name} MODULE ${ARGN})
-  target_include_directories(${name} PRIVATE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../include")
-  set_target_properties(${name} PROPERTIES
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "" "HOSTS;RENAME;ATTRIBUTES")
+  if(NOT given_HOSTS)
+    add_library(${name} MODULE ${given_UNPARSED_ARGUMENTS})
+    _tenon_compile_operators(${name} ${given_UNPARSED_ARGUMENTS})
+    return()
+  endif()
+
+  set(operators ${name}_operators)
+  add_library(${operators} OBJECT ${given_UNPARSED_ARGUMENTS})
+  _tenon_compile_operators(${operators} ${given_UNPARSED_ARGUMENTS})
+  add_library(${name} MODULE)
+  target_link_libraries(${name} PRIVATE ${operators})
+  set_target_properties(${name} PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+  foreach(host IN LISTS given_HOSTS)
+    _tenon_add_host_library(${name} ${operators} ${host} "${given_RENAME}" "${given_ATTRIBUTES}")
+  endforeach()
+endfunction()
+
+function(_tenon_hide_symbols name)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON
     CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
+function(_tenon_compile_operators name)
+  target_include_directories(${name} PRIVATE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../include")
+  _tenon_hide_symbols(${name})
 
   # Portable kernels rely on the compiler to vectorise them. None of these flags changes a result.
   set(fast -O3 -fno-math-errno -fno-trapping-math)

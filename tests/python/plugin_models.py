@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import onnx.parser
+import pytest
 
 import tenon
 from tenon import _core
@@ -11,6 +12,14 @@ ROOT = Path(__file__).parents[2]
 _BUILD = Path(_core.__file__).resolve().parents[1]
 EXAMPLE_OPS = _BUILD / "examples/plugins/libexample_ops.so"
 TEST_OPS = _BUILD / "tests/libtest_ops.so"
+
+
+def bridge(plugin: Path, host: str) -> Path:
+    """The plugin's library for another runtime. Without it, the test is skipped."""
+    library = plugin.with_stem(f"{plugin.stem}_{host}")
+    if not library.exists():
+        pytest.skip(f"the build found no headers for {host}; set {host.upper()}_ROOT")
+    return library
 
 
 def serialize(graph: str, version: int = 1) -> bytes:
