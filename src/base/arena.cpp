@@ -1,8 +1,6 @@
 #include "base/arena.h"
 
-#include <sys/mman.h>
-
-#include <memory>
+#include <algorithm>
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
@@ -10,41 +8,31 @@
 namespace tenon {
 namespace {
 
-// A multiple of every system's page size.
-constexpr size_t kSmallestGrain = size_t{64} << 10U;
-
-std::span<std::byte> map_aligned(size_t bytes, size_t alignment) {
-  size_t space = bytes + alignment;
-  void* const mapping =
-      mmap(nullptr, space, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) out_of_memory(bytes);
-  void* aligned = mapping;
-  auto* const start = static_cast<std::byte*>(std::align(alignment, bytes, aligned, space));
-  if (start != mapping) munmap(mapping, start - static_cast<std::byte*>(mapping));
-  munmap(start + bytes, space - bytes);
-  return {start, bytes};
-}
+// Growth by this much, as for a somewhat larger input, comes in small pages: at worst these take
+// about as long as the wait for a single huge one may.
+constexpr size_t kMostSmallGrowth = 4 * kHugePage;
 
 }  // namespace
 
-Arena::~Arena() {
-  if (!pages_.empty()) munmap(pages_.data(), pages_.size());
-}
-
-std::byte* Arena::reserve(size_t bytes) {
+std::byte* Arena::reserve(size_t bytes, Team& team) {
   if (bytes <= pages_.size()) return pages_.data();
-  const size_t grain = bytes < kHugePage / 2 ? kSmallestGrain : kHugePage;
-  const std::span<std::byte> larger = map_aligned(round_up(bytes, grain), grain);
-  // Small pages would only get in the way of huge ones.
-  if (pages_.size() < kHugePage) {
-    if (!pages_.empty()) munmap(pages_.data(), pages_.size());
-  } else if (mremap(pages_.data(), pages_.size(), larger.size(), MREMAP_MAYMOVE | MREMAP_FIXED,
-                    larger.data()) == MAP_FAILED) {
-    munmap(larger.data(), larger.size());
-    out_of_memory(bytes);
+  // The first few small pages would only get in the way of huge ones.
+  const size_t old = pages_.size() < kHugePage ? 0 : pages_.size();
+  const bool huge = old == 0 ? bytes >= kHugePage / 2 : bytes - old > kMostSmallGrowth;
+  const size_t grain = huge ? kHugePage : Pages::kGrain;
+  if (old == 0) {
+    pages_ = Pages(round_up(bytes, grain));
+  } else {
+    pages_.grow(round_up(bytes, grain));
   }
-  if (grain == kHugePage) madvise(larger.data(), larger.size(), MADV_HUGEPAGE);
-  pages_ = larger;
+
+  pages_.want_huge(huge);
+  const size_t first = old / grain;
+  team.for_each(pages_.size() / grain - first, [&](int64_t task, int /*member*/) {
+    const size_t begin = std::max(old, (first + task) * grain);
+    pages_.populate(begin, (first + task + 1) * grain - begin);
+  });
+  pages_.want_huge(true);
   return pages_.data();
 }
 

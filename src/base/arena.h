@@ -1,7 +1,7 @@
 #pragma once
 
-#include <cstddef>
-#include <span>
+#include "base/pages.h"
+#include "base/thread_pool.h"
 
 namespace tenon {
 
@@ -9,17 +9,13 @@ namespace tenon {
 /// new ones can take longer than the run that needs them.
 class Arena {
  public:
-  Arena() = default;
-  Arena(const Arena&) = delete;
-  Arena& operator=(const Arena&) = delete;
-  ~Arena();
-
-  /// At least this many bytes, aligned to a page. Throws `Error` when memory runs out.
-  std::byte* reserve(size_t bytes);
+  /// At least this many bytes, aligned to a page. The team shares the wait for new pages: later,
+  /// all would wait for whoever met one. Throws `Error` when memory runs out.
+  std::byte* reserve(size_t bytes, Team& team);
   size_t capacity() const { return pages_.size(); }
 
  private:
-  std::span<std::byte> pages_;
+  Pages pages_;
 };
 
 }  // namespace tenon

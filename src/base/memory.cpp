@@ -1,7 +1,5 @@
 #include "base/memory.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -10,6 +8,7 @@
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
+#include "base/pages.h"
 
 namespace tenon {
 namespace {
@@ -19,47 +18,42 @@ namespace {
 /// thread that a fork left behind, goes to the system instead.
 class RecentBlocks {
  public:
-  struct Block {
-    std::byte* data = nullptr;
-    size_t bytes = 0;
-  };
-
-  /// The newest block that fits with at most a third to spare, or none.
-  Block take(size_t bytes) {
+  /// The newest block that fits with at most a third to spare; or else the newest of at least half
+  /// the size, which grows for less than a new one costs; or else an empty one.
+  Pages take(size_t bytes) {
     const std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock) return {};
-    for (size_t i = count_; i-- > 0;) {
-      if (blocks_[i].bytes >= bytes && blocks_[i].bytes <= bytes + bytes / 2) return remove(i);
+    for (const auto& [least, most] : {std::pair(bytes, bytes + bytes / 2), {bytes / 2, bytes}}) {
+      for (size_t i = count_; i-- > 0;) {
+        if (blocks_[i].size() >= least && blocks_[i].size() <= most) return remove(i);
+      }
     }
     return {};
   }
 
-  void give(std::byte* data, size_t bytes) {
+  void give(Pages block) {
     const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (!lock || bytes > kCapacity) {
-      std::free(data);
-      return;
-    }
-    while (bytes_ + bytes > kCapacity || count_ == blocks_.size()) std::free(remove(0).data);
-    blocks_[count_++] = {data, bytes};
-    bytes_ += bytes;
+    if (!lock || block.size() > kCapacity) return;
+    while (bytes_ + block.size() > kCapacity || count_ == blocks_.size()) remove(0);
+    bytes_ += block.size();
+    blocks_[count_++] = std::move(block);
   }
 
  private:
   // Enough for the outputs of a segmentation model, and little beside its weights.
   static constexpr size_t kCapacity = size_t{64} << 20;
 
-  Block remove(size_t position) {
-    const Block block = blocks_[position];
+  Pages remove(size_t position) {
+    Pages block = std::move(blocks_[position]);
     std::shift_left(blocks_.data() + position, blocks_.data() + count_, 1);
     --count_;
-    bytes_ -= block.bytes;
+    bytes_ -= block.size();
     return block;
   }
 
   std::mutex mutex_;
   /// The oldest comes first.
-  std::array<Block, kCapacity / kHugePage> blocks_;
+  std::array<Pages, kCapacity / kHugePage> blocks_;
   size_t count_ = 0;
   size_t bytes_ = 0;
 };
@@ -70,10 +64,17 @@ RecentBlocks& recent_blocks() {
   return *blocks;
 }
 
-std::byte* allocate_aligned(size_t alignment, size_t bytes) {
-  void* data = std::aligned_alloc(alignment, bytes);
-  if (data == nullptr) out_of_memory(bytes);
-  return static_cast<std::byte*>(data);
+Pages large_block(size_t bytes) {
+  Pages block = recent_blocks().take(bytes);
+  if (block.size() == 0) {
+    // A last huge page that would be mostly unused takes longer to clear than it saves.
+    const bool fills_last = bytes >= kHugePage && bytes % kHugePage >= kHugePage / 2;
+    block = Pages(fills_last ? round_up(bytes, kHugePage) : bytes);
+    if (bytes >= kHugePage) block.want_huge(true);
+  } else if (block.size() < bytes) {
+    block.grow(bytes);
+  }
+  return block;
 }
 
 }  // namespace
@@ -84,24 +85,17 @@ void out_of_memory(size_t bytes) {
 
 std::shared_ptr<std::byte> allocate(size_t bytes) {
   if (bytes > std::numeric_limits<size_t>::max() / 4) out_of_memory(bytes);
-  bytes = round_up(std::max<int64_t>(bytes, 1), kCacheLine);
-  const size_t alignment = bytes < kHugePage ? kCacheLine : kHugePage;
-  const size_t padded = round_up(bytes, alignment);
   constexpr size_t kLeastRecycled = size_t{256} << 10;
   if (bytes < kLeastRecycled) {
-    return {allocate_aligned(alignment, padded), [](std::byte* block) { std::free(block); }};
+    void* data = std::aligned_alloc(kCacheLine, round_up(std::max<int64_t>(bytes, 1), kCacheLine));
+    if (data == nullptr) out_of_memory(bytes);
+    return {static_cast<std::byte*>(data), [](std::byte* block) { std::free(block); }};
   }
-
-  RecentBlocks::Block block = recent_blocks().take(padded);
-  if (block.data == nullptr) {
-    block = {allocate_aligned(alignment, padded), padded};
-    // A huge page that would be mostly unused takes longer to clear than it saves. This is only
-    // advice: small pages serve where it fails.
-    if (bytes >= kHugePage)
-      madvise(block.data, (bytes + kHugePage / 2) / kHugePage * kHugePage, MADV_HUGEPAGE);
-  }
-  return {block.data,
-          [bytes = block.bytes](std::byte* data) { recent_blocks().give(data, bytes); }};
+  Pages block = large_block(bytes);
+  std::byte* const data = block.data();
+  return {data, [block = std::move(block)](std::byte* /*data*/) mutable {
+            recent_blocks().give(std::move(block));
+          }};
 }
 
 }  // namespace tenon

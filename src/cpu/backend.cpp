@@ -20,16 +20,6 @@ namespace {
 struct CpuWorkspace final : Workspace {
   explicit CpuWorkspace(int threads) : team(threads) {}
 
-  /// The team shares the first touch of new huge pages. In a step, all would wait for whoever met
-  /// one.
-  std::byte* reserve(size_t bytes) {
-    const size_t known = arena.capacity() / kHugePage;
-    std::byte* memory = arena.reserve(bytes);
-    team.for_each(arena.capacity() / kHugePage - known,
-                  [&](int64_t page, int /*member*/) { memory[(known + page) * kHugePage] = {}; });
-    return memory;
-  }
-
   Team team;
   Arena arena;
   std::vector<std::byte*> addresses;
@@ -71,7 +61,7 @@ class CpuPlan final : public Plan {
     auto& own = dynamic_cast<CpuWorkspace&>(workspace);
     const auto release = [](Team* team) { team->release(); };
     const std::unique_ptr<Team, decltype(release)> team(&own.team);
-    std::byte* arena = own.reserve(arena_bytes_ + threads_ * scratch_bytes_);
+    std::byte* arena = own.arena.reserve(arena_bytes_ + threads_ * scratch_bytes_, own.team);
     own.addresses.clear();
     for (const Buffer& buffer : buffers_) {
       const void* address = nullptr;

@@ -35,6 +35,14 @@ TEST(Memory, ReusesLargeBlocksOnlyOnceTheyAreFree) {
   EXPECT_NE(allocate(kBytes).get(), again.get());
 }
 
+TEST(Memory, GrowsARecentBlockThatIsSomewhatTooSmall) {
+  constexpr size_t kBytes = 20 << 20;
+  allocate(kBytes).get()[kBytes - 1] = std::byte{42};
+  const std::shared_ptr<std::byte> larger = allocate(kBytes * 3 / 2);
+  EXPECT_EQ(larger.get()[kBytes - 1], std::byte{42});
+  EXPECT_EQ(larger.get()[kBytes * 3 / 2 - 1], std::byte{0});
+}
+
 TEST(Memory, ReportsExhaustion) {
   EXPECT_TRUE(fails<Error>("out of memory", [] { allocate(SIZE_MAX - 1); }));
 }
