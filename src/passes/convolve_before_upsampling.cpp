@@ -5,7 +5,6 @@
 #include "passes/queries.h"
 #include "passes/rewrites.h"
 #include "passes/rule.h"
-#include "passes/weights.h"
 
 namespace tenon::passes {
 namespace {
@@ -35,11 +34,6 @@ bool likely_doubles(const Dims& from, const Dims& to) {
   } catch (const InvalidError&) {
     return false;  // The guess divides by zero or overflows, which is no fault of the model.
   }
-}
-
-bool is_pointwise_layer(const Graph& graph, const Node& node) {
-  const auto* conv = node.as<prim::Conv>();
-  return conv != nullptr && conv->groups == 1 && is_pointwise(*conv) && Weights::of(graph, node);
 }
 
 /// Whether `value` is of no use once the pointwise convolutions that read it are rewritten.

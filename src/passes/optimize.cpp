@@ -16,6 +16,7 @@ constexpr std::array kRewrites{
     passes::fold_pads,
     // A norm has to fold while it is a `Map` of its own, and before its convolution is split.
     passes::fold_output_scales,
+    passes::merge_pointwise_layers,
     passes::convolve_before_upsampling,
     passes::merge_maps,
     // Whole expressions move, and meet others.

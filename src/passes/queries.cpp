@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "passes/weights.h"
+
 namespace tenon::passes {
 
 bool takes_epilogue(const Node& node) {
@@ -26,6 +28,11 @@ bool is_pointwise(const prim::Conv& conv) {
   return is_unpadded(conv) && std::ranges::all_of(conv.windows, [](const prim::Window& window) {
            return window.size == 1 && window.stride == 1;
          });
+}
+
+bool is_pointwise_layer(const Graph& graph, const Node& node) {
+  const auto* conv = node.as<prim::Conv>();
+  return conv != nullptr && conv->groups == 1 && is_pointwise(*conv) && Weights::of(graph, node);
 }
 
 }  // namespace tenon::passes

@@ -33,4 +33,7 @@ bool is_unpadded(const prim::Conv& conv);
 /// Whether each output pixel depends on the input pixel at its place, and on no other.
 bool is_pointwise(const prim::Conv& conv);
 
+/// Whether the node is such a convolution, in one group, with constant float32 weights.
+bool is_pointwise_layer(const Graph& graph, const Node& node);
+
 }  // namespace tenon::passes

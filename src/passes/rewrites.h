@@ -36,6 +36,10 @@ Graph fold_output_scales(Graph graph);
 /// So do the scale and shift with which the `Map` in front of one ends.
 Graph fold_input_scales(Graph graph);
 
+/// Two 1x1 convolutions in a row become one, where that has fewer multiplications. So do two around
+/// a mean over pixels, as in a squeeze-and-excite block, where the mean then has fewer channels.
+Graph merge_pointwise_layers(Graph graph);
+
 /// A 1x1 convolution of an upsampled image, or of a `Concat` with one, runs on the small image.
 Graph convolve_before_upsampling(Graph graph);
 

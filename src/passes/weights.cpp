@@ -53,6 +53,31 @@ void Weights::fold_before(std::span<const Affine> channels) {
   scale(Side::input, channels);
 }
 
+void Weights::fold_before(const Weights& first) {
+  std::vector<Affine> shifts;
+  for (const double shift : first.bias()) shifts.push_back({1, shift});
+  fold_before(shifts);
+
+  const int64_t inputs = first.group_inputs_;
+  Shape shape = weights_.shape();
+  shape[1] = inputs;
+  Tensor composed(DType::f32, std::move(shape));
+  const auto own = weights_.values<const float>();
+  const auto earlier = first.weights_.values<const float>();
+  std::vector<double> sums;
+  for (int64_t output = 0; output < group_outputs_; ++output) {
+    sums.assign(inputs, 0);
+    for (int64_t between = 0; between < group_inputs_; ++between) {
+      const double weight = own[output * group_inputs_ + between];
+      for (int64_t i = 0; i < inputs; ++i) sums[i] += weight * earlier[between * inputs + i];
+    }
+    std::ranges::transform(sums, composed.values<float>().begin() + output * inputs,
+                           [](double sum) { return static_cast<float>(sum); });
+  }
+  weights_ = std::move(composed);
+  group_inputs_ = inputs;
+}
+
 std::vector<ValueId> Weights::inputs(Builder& builder, ValueId x) const {
   std::vector<ValueId> inputs{x, builder.constant(weights_)};
   if (bias_) inputs.push_back(builder.constant(*bias_));

@@ -22,6 +22,8 @@ class Weights {
   void fold_after(std::span<const Affine> channels);
   /// Makes it apply one to each channel of its input, padding included.
   void fold_before(std::span<const Affine> channels);
+  /// Makes it apply another layer to its input. Both are 1x1 convolutions in one group.
+  void fold_before(const Weights& first);
 
   /// The layer's inputs, given the first.
   std::vector<ValueId> inputs(Builder& builder, ValueId x) const;

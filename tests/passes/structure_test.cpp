@@ -65,6 +65,31 @@ TEST_P(Upsampling, CopesWithSizesThatItCannotGuess) {
   EXPECT_EQ(nodes_of<prim::Resize>(optimized({conv(x, 3)})).size(), 1);
 }
 
+TENON_NET_SUITE(PointwiseLayers);
+
+TEST_P(PointwiseLayers, MergeWhereThatSavesMultiplications) {
+  EXPECT_EQ(steps(optimized({conv(batch_norm(conv(image(6), 9)), 4)})), "transpose conv transpose");
+}
+
+TEST_P(PointwiseLayers, MergeAroundAMeanSoThatAGateFusesWithTheFirst) {
+  const ValueId wide = conv(image(3), 12);
+  const ValueId gate = sigmoid(conv(relu(conv(mean(wide, {2, 3}), 4)), 12));
+  const Graph graph = optimized({map(Op::multiply, wide, gate)});
+  ASSERT_EQ(steps(graph), "transpose reduce conv map conv map conv map transpose");
+  EXPECT_EQ(graph.type(nodes_of<prim::Reduce>(graph)[0].outputs[0]).shape.back(), Dim(3));
+}
+
+TEST_P(PointwiseLayers, StayApartWhereMergingIsWrongOrUseless) {
+  const ValueId x = image(8);
+  const ValueId wanted = conv(x, 8);
+  const ValueId greatest =
+      builder.add(prim::Reduce{prim::Reduce::Kind::max, {2, 3}}, {conv(x, 12)});
+  const Graph graph = optimized(
+      {conv(conv(x, 2), 8), conv(wanted, 8), wanted, conv(conv(x, 8), 8, {.pad = 1}),
+       conv(conv(x, 8, {.groups = 2}), 8), conv(greatest, 4), conv(mean(conv(x, 12), {1}), 4)});
+  EXPECT_EQ(nodes_of<prim::Conv>(graph).size(), 12);
+}
+
 TENON_NET_SUITE(Scheduling);
 
 TEST_P(Scheduling, EachMapFollowsItsLayerAndChainsAreUnbroken) {
