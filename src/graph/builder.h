@@ -19,8 +19,11 @@ class Builder {
   ValueId constant(Tensor tensor, std::optional<Quantization> quantization = {});
   void output(std::string name, ValueId value);
 
+  /// Makes room for a graph of this one's size.
+  void reserve_like(const Graph& graph);
+
   /// The nodes that are added from now on come from these.
-  void set_origins(std::vector<Origin> origins) { origins_ = std::move(origins); }
+  void set_origins(const std::vector<Origin>& origins) { origins_ = origins; }
   /// They also come from these.
   void add_origins(const std::vector<Origin>& origins);
   const std::vector<Origin>& origins() const { return origins_; }

@@ -15,7 +15,9 @@ Rewriter::Rewriter(const Graph& old, Bindings bindings, bool whole)
     : old_(old),
       bindings_(std::move(bindings)),
       whole_(whole),
-      new_values_(old.values.size(), kUnset) {}
+      new_values_(old.values.size(), kUnset) {
+  builder_.reserve_like(old);
+}
 
 Rewriter::Rewriter(const Graph& old) : Rewriter(old, {}, true) {
   for (const Port& port : old.inputs) input(port.name, port.value);

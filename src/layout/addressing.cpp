@@ -8,6 +8,7 @@ namespace tenon {
 bool Placement::plan_addressing(const Node& node) {
   std::optional<View> view;
   if (const auto* concat = node.as<prim::Concat>()) {
+    if (computes(node)) return false;
     plan_concat(node, concat->axis);
     return true;
   }
@@ -31,8 +32,9 @@ bool Placement::plan_addressing(const Node& node) {
   } else if (node.as<prim::Annotate>()) {
     view = input(node.inputs[0]);
   }
-  if (view) views_[node.outputs[0]] = view;
-  return view.has_value();
+  if (!view) return false;
+  views_[node.outputs[0]] = std::move(view);
+  return true;
 }
 
 void Placement::plan_concat(const Node& node, int axis) {
@@ -59,7 +61,7 @@ std::optional<View> Placement::destination(ValueId value) {
   for (const int reader : uses_.readers(value)) {
     const Node& node = graph_.nodes[reader];
     const auto* concat = node.as<prim::Concat>();
-    if (!concat) continue;
+    if (!concat || computes(node)) continue;
     int64_t start = 0;
     for (size_t i = 0; node.inputs[i] != value; ++i) start += shape(node.inputs[i])[concat->axis];
     return sliced(home(node.outputs[0]), concat->axis, start, shape(value)[concat->axis]);

@@ -9,7 +9,13 @@ Pack PackCache::find(const Tensor& source, std::string_view format, Shape parame
     std::erase_if(packs_, [](const auto& entry) { return entry.second.pack.expired(); });
     size_after_sweep_ = packs_.size();
   }
-  Entry& entry = packs_[{source.data(), source.shape(), std::string(format), parameters}];
+  auto found = packs_.find(std::tuple<const void*, const Shape&, std::string_view, const Shape&>(
+      source.data(), source.shape(), format, parameters));
+  if (found == packs_.end()) {
+    found =
+        packs_.try_emplace({source.data(), source.shape(), std::string(format), parameters}).first;
+  }
+  Entry& entry = found->second;
   std::shared_ptr<const PackedWeights> pack = entry.get();
   if (!pack) {
     pack = std::make_shared<const PackedWeights>(

@@ -42,7 +42,7 @@ class PackCache {
   };
 
   std::mutex mutex_;
-  std::map<Key, Entry> packs_;
+  std::map<Key, Entry, std::less<>> packs_;
   size_t size_after_sweep_ = 0;
 };
 

@@ -9,10 +9,9 @@
 namespace tenon {
 
 Placement::Placement(const Graph& graph)
-    : graph_(graph),
-      uses_(graph),
-      views_(graph.values.size()),
-      destinations_(graph.values.size()) {}
+    : graph_(graph), uses_(graph), views_(graph.values.size()), destinations_(graph.values.size()) {
+  buffers_.reserve(graph.nodes.size());
+}
 
 std::vector<Buffer> Placement::plan_nodes() {
   const auto port = [&](Buffer::Kind kind, int64_t number, ValueId value) {
@@ -67,7 +66,7 @@ View Placement::output(ValueId value, Layout layout) {
   std::optional<View> view = destination(value);
   if (!view || !satisfies(*view, layout)) view = temporary(storage(value), shape(value));
   views_[value] = view;
-  return *view;
+  return *std::move(view);
 }
 
 const Node* Placement::follower(ValueId value) const {
@@ -79,8 +78,12 @@ const Node* Placement::fusable_map() const {
 }
 
 void Placement::absorb_follower() {
-  const std::vector<Origin>& origins = graph_.nodes[++position_].origins;
-  for (const Origin& origin : origins) {
+  add_origins(graph_.nodes[++position_]);
+}
+
+void Placement::add_origins(const Node& node) {
+  origins_.reserve(origins_.size() + node.origins.size());
+  for (const Origin& origin : node.origins) {
     if (std::ranges::find(origins_, origin) == origins_.end()) origins_.push_back(origin);
   }
 }

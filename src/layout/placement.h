@@ -32,6 +32,8 @@ class Placement {
   const Node* fusable_map() const;
   /// Makes the next node part of the one being planned.
   void absorb_follower();
+  /// Counts an earlier node, which was left to its reader, among those taken.
+  void add_origins(const Node& node);
 
   /// Dense memory that lives from the first step that names it to the last.
   View temporary(DType dtype, Shape shape);
@@ -55,6 +57,8 @@ class Placement {
   virtual void plan_computation(const Node& node) = 0;
   /// The views have one shape, and differ in type only if `storage` made them.
   virtual void emit_copy(const View& from, const View& to) = 0;
+  /// True if a `Concat` goes to `plan_computation`, with its parts wherever they lie.
+  virtual bool computes(const Node& /*concat*/) const { return false; }
   /// The type in which a temporary holds the value.
   virtual DType storage(ValueId value) const { return graph_.type(value).dtype; }
 

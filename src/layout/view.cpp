@@ -10,11 +10,14 @@ bool satisfies(const View& view, Layout layout) {
   if (columns > 1 && view.strides.back() != 1) return false;
   if (layout == Layout::unit_inner) return true;
 
-  const int64_t rows = view.size() / columns;
-  const auto matrix = reshaped(view, {rows, columns});
-  if (!matrix) return false;
-  if (rows == 1) return true;
-  return layout == Layout::rows ? matrix->strides[0] >= columns : matrix->strides[0] == columns;
+  // From the inside, each axis must step over all the rows within it.
+  const int64_t between_rows = row_stride(view);
+  int64_t rows = 1;
+  for (int axis = view.rank() - 2; axis >= 0; --axis) {
+    if (view.shape[axis] != 1 && view.strides[axis] != rows * between_rows) return false;
+    rows *= view.shape[axis];
+  }
+  return layout == Layout::rows ? between_rows >= columns : between_rows == columns;
 }
 
 int64_t row_stride(const View& view) {

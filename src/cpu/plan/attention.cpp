@@ -2,7 +2,7 @@
 #include <optional>
 
 #include "cpu/kernels/softmax.h"
-#include "cpu/plan/panels.h"
+#include "cpu/plan/panel_product.h"
 #include "cpu/plan/primitives.h"
 
 namespace tenon::cpu {

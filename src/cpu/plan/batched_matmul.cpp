@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "cpu/plan/panels.h"
+#include "cpu/plan/panel_product.h"
 #include "cpu/plan/primitives.h"
 
 namespace tenon::cpu {

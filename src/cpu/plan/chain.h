@@ -37,7 +37,7 @@ int64_t ring_rows(const Stage& producer, const Stage& consumer);
 std::vector<Chain> form_chains(std::span<const StagePointer> stages, int64_t batch,
                                const Machine& machine);
 
-/// Both views are [batch, height, width, channels].
-Step chain_step(Chain chain, const View& in, const View& out);
+/// Both views are [batch, height, width, channels]. The step takes the stages' origins.
+Step chain_step(Chain chain, View in, View out);
 
 }  // namespace tenon::cpu

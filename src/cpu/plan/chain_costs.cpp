@@ -1,3 +1,4 @@
+#include <cmath>
 #include <limits>
 
 #include "cpu/plan/chain.h"
@@ -14,6 +15,10 @@ constexpr double kLeastCyclesPerWeightByte = 0.2;
 constexpr double kCrossingFactor = 1.5;
 // The share of L2 that a chain may fill.
 constexpr double kFit = 0.75;
+// An image this large cannot count on staying in L3, but a ring of its rows can. So two stages
+// around one may chain although they overflow L2, and the ring saves this share of its traffic.
+constexpr double kLargeImageBytes = 8 << 20;
+constexpr double kOverflowSaving = 0.5;
 // More tasks let threads even out what the model does not know, so they win a near tie.
 constexpr double kNearTie = 1.01;
 // Handing out a step and waiting for it; and starting a task or a band.
@@ -44,10 +49,14 @@ class Estimate {
                  row_bytes(stages[i]->input);
     }
     const double cache = kFit * static_cast<double>(machine.l2_bytes);
-    fits_ = stages.size() == 1 || rings + scratch + weights <= cache;
+    overflows_ = stages.size() > 1 && rings + scratch + weights > cache;
   }
 
-  bool fits() const { return fits_; }
+  bool is_allowed() const {
+    const Extent& between = stages_.front()->output;
+    const double bytes = static_cast<double>(between.height) * row_bytes(between);
+    return !overflows_ || (stages_.size() == 2 && bytes >= kLargeImageBytes);
+  }
 
   /// The time of the slowest thread.
   double cycles(int64_t row_parts, int64_t channel_parts) const {
@@ -84,6 +93,9 @@ class Estimate {
       rows = std::min(rows / height * static_cast<double>(stage.input.height) +
                           (row_parts > 2 ? halo : halo / 2),
                       static_cast<double>(stage.input.height));
+      if (overflows_ && i > 0) {
+        task += 2 * rows * row_bytes(stage.input) * kCyclesPerByte * (1 - kOverflowSaving);
+      }
     }
     const Stage& first = *stages_.front();
     task += images_ * rows * row_bytes(first.input) * (first.mixes_channels ? 1 : channels) *
@@ -97,7 +109,7 @@ class Estimate {
   int64_t batch_;
   double images_;
   int64_t threads_;
-  bool fits_;
+  bool overflows_;
 };
 
 struct Choice {
@@ -108,7 +120,7 @@ struct Choice {
 
 Choice best_split(std::span<const StagePointer> stages, int64_t batch, const Machine& machine) {
   const Estimate estimate(stages, batch, machine);
-  if (!estimate.fits()) return {};
+  if (!estimate.is_allowed()) return {};
   const Stage& last = *stages.back();
   const int64_t most_rows = divide_up(last.output.height, last.row_grain);
   const int64_t most_channels = stages.size() == 1 ? last.channel_blocks : 1;
@@ -147,6 +159,8 @@ std::vector<Chain> form_chains(std::span<const StagePointer> stages, int64_t bat
     for (size_t length = 1; length <= std::min(end, kLongestChain); ++length) {
       const size_t begin = end - length;
       const Choice choice = best_split(stages.subspan(begin, length), batch, machine);
+      // A longer chain would overflow too.
+      if (length > 1 && std::isinf(choice.cycles)) break;
       const double cycles = ways[begin].cycles + choice.cycles;
       if (length == 1 || cycles < ways[end].cycles) ways[end] = {cycles, begin, choice};
     }

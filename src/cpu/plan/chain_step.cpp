@@ -1,4 +1,5 @@
 #include <array>
+#include <iterator>
 
 #include "base/memory.h"
 #include "cpu/plan/chain.h"
@@ -6,16 +7,30 @@
 namespace tenon::cpu {
 namespace {
 
-Image image_of(const Frame& frame, const View& view, int64_t image) {
-  return {frame.at<std::byte>(view) +
-              image * view.strides[0] * static_cast<int64_t>(size_of(view.dtype)),
-          view.strides[1],
-          view.strides[2],
-          view.shape[3] > 1 ? view.strides[3] : 1,
-          0,
-          0,
-          view.strides[0]};
-}
+/// Where the images of a view [batch, height, width, channels] lie.
+class Images {
+ public:
+  Images(const View& view, int64_t pixel_stride)
+      : buffer_(view.buffer),
+        offset_(view.offset),
+        element_bytes_(static_cast<int64_t>(size_of(view.dtype))),
+        strides_{.row_stride = view.strides[1],
+                 .pixel_stride = pixel_stride,
+                 .channel_stride = view.shape[3] > 1 ? view.strides[3] : 1,
+                 .image_stride = view.strides[0]} {}
+
+  Image at(const Frame& frame, int64_t number) const {
+    Image image = strides_;
+    image.data = frame.buffers[buffer_] + (offset_ + number * image.image_stride) * element_bytes_;
+    return image;
+  }
+
+ private:
+  BufferId buffer_;
+  int64_t offset_;
+  int64_t element_bytes_;
+  Image strides_;
+};
 
 struct Ring {
   int64_t offset;
@@ -86,15 +101,17 @@ int64_t ring_rows(const Stage& producer, const Stage& consumer) {
                   producer.band_rows);
 }
 
-Step chain_step(Chain chain, const View& in, const View& out) {
-  Step step{.reads = {in},
-            .writes = {out},
-            .tasks = chain.tasks(),
-            .overwritable = chain.stages.back()->overwritable};
+Step chain_step(Chain chain, View in, View out) {
+  const Images sources(in, in.strides[2]);
+  const Images targets(out, row_stride(out));
+  Step step{.tasks = chain.tasks(), .overwritable = chain.stages.back()->overwritable};
+  step.reads.push_back(std::move(in));
+  step.writes.push_back(std::move(out));
   for (const StagePointer& stage : chain.stages) {
     step.kernel += (step.kernel.empty() ? "" : "+") + stage->name;
     step.reads.insert(step.reads.end(), stage->reads.begin(), stage->reads.end());
-    step.origins.insert(step.origins.end(), stage->origins.begin(), stage->origins.end());
+    step.origins.insert(step.origins.end(), std::move_iterator(stage->origins.begin()),
+                        std::move_iterator(stage->origins.end()));
     step.flops += stage->flops * static_cast<double>(chain.batch);
     step.weight_bytes += stage->weight_bytes;
     step.scratch_bytes = std::max(step.scratch_bytes, round_up(stage->scratch_bytes, kCacheLine));
@@ -108,11 +125,11 @@ Step chain_step(Chain chain, const View& in, const View& out) {
         kCacheLine);
   }
 
-  step.run = [chain = std::move(chain), rings, in, out](int64_t task, const Frame& frame) {
+  step.run = [chain = std::move(chain), rings = std::move(rings), sources, targets](
+                 int64_t task, const Frame& frame) {
     const Region region = chain.region(task);
-    const Image source = image_of(frame, in, region.image);
-    Image target = image_of(frame, out, region.image);
-    target.pixel_stride = row_stride(out);
+    const Image source = sources.at(frame, region.image);
+    const Image target = targets.at(frame, region.image);
     if (rings.empty()) {
       chain.stages[0]->run(frame, region, source, target);
     } else {

@@ -14,7 +14,15 @@ Epilogue::Epilogue(Program program, std::optional<int> block_input, std::vector<
     view.shape.pop_back();
     view.strides.pop_back();
   }
-  if (!row_starts_.empty()) coalesce(row_starts_);
+  if (row_starts_.empty()) return;
+  coalesce(row_starts_);
+  constexpr int64_t kMostPhases = 8;
+  const Shape& shape = row_starts_[0].shape;
+  period_ = shape.back();
+  if (shape.size() > 1 && period_ <= kMostPhases && period_ < shape[shape.size() - 2]) {
+    phases_ = period_;
+    period_ *= shape[shape.size() - 2];
+  }
 }
 
 AddAndClamp Epilogue::extract(bool with_addend) {
@@ -47,37 +55,41 @@ AddAndClamp Epilogue::extract(bool with_addend) {
 
 void Epilogue::apply(const Frame& frame, Interval rows, Interval columns, const Operand& block,
                      float* out, int64_t out_stride) const {
+  for (int64_t begin = rows.begin; begin < rows.end;) {
+    const int64_t end =
+        period_ >= rows.end ? rows.end : std::min(rows.end, round_up(begin + 1, period_));
+    for (int64_t row = begin; row < std::min(end, begin + phases_); ++row) {
+      const int64_t done = row - rows.begin;
+      apply_phase(frame, {row, end}, columns,
+                  {block.data + done * block.row_stride, phases_ * block.row_stride, 1},
+                  out + done * out_stride, phases_ * out_stride);
+    }
+    begin = end;
+  }
+}
+
+void Epilogue::apply_phase(const Frame& frame, Interval rows, Interval columns,
+                           const Operand& block, float* out, int64_t out_stride) const {
   std::array<Operand, kMaxInputs> inputs;
   const size_t count = operands_.size() + (block_input_ ? 1 : 0);
-  const int64_t period = row_starts_.empty() ? rows.end : row_starts_[0].shape.back();
-  for (int64_t row = rows.begin; row < rows.end;) {
-    const int64_t end =
-        period >= rows.end ? rows.end : std::min(rows.end, round_up(row + 1, period));
-    const int64_t done = row - rows.begin;
-    for (size_t input = 0, operand = 0; input < count; ++input) {
-      if (block_input_ == static_cast<int>(input)) {
-        inputs[input] = {block.data + done * block.row_stride, block.row_stride, 1};
-        continue;
-      }
-      const View& view = operands_[operand];
-      const View& starts = row_starts_[operand++];
-      const int64_t stride = starts.strides.back();
-      // A single column may have any stride. These choices let the kernel merge its rows.
-      const int64_t column_stride =
-          view.shape.back() > 1 ? view.strides.back() : static_cast<int64_t>(stride != 0);
-      const int64_t start =
-          starts.rank() == 1 ? row * stride : offset_of(starts, starts.rank(), row);
-      inputs[input] = {frame.at<const float>(view) + start + columns.begin * column_stride, stride,
-                       column_stride};
+  for (size_t input = 0, operand = 0; input < count; ++input) {
+    if (block_input_ == static_cast<int>(input)) {
+      inputs[input] = block;
+      continue;
     }
-    kernel_({program_.commands,
-             {inputs.data(), count},
-             end - row,
-             columns.size(),
-             out + done * out_stride,
-             out_stride});
-    row = end;
+    const View& view = operands_[operand];
+    const View& starts = row_starts_[operand++];
+    const int64_t stride = starts.strides[starts.rank() - (phases_ == 1 ? 1 : 2)];
+    // A single column may have any stride. These choices let the kernel merge its rows.
+    const int64_t column_stride =
+        view.shape.back() > 1 ? view.strides.back() : static_cast<int64_t>(stride != 0);
+    const int64_t start =
+        starts.rank() == 1 ? rows.begin * stride : offset_of(starts, starts.rank(), rows.begin);
+    inputs[input] = {frame.at<const float>(view) + start + columns.begin * column_stride, stride,
+                     column_stride};
   }
+  const int64_t taken = phases_ == 1 ? rows.size() : divide_up(rows.size(), phases_);
+  kernel_({program_.commands, {inputs.data(), count}, taken, columns.size(), out, out_stride});
 }
 
 }  // namespace tenon::cpu

@@ -32,7 +32,8 @@ class Epilogue {
   Epilogue() = default;
 
   /// `operands` are the program's inputs in order, but for input `block_input`, if there is one,
-  /// which is the block. They have the output's shape and a last stride of 0 or 1.
+  /// which is the block. They have a last stride of 0 or 1, and one shape: the output's, whose rows
+  /// may be split into more axes.
   Epilogue(Program program, std::optional<int> block_input, std::vector<View> operands);
 
   bool empty() const { return program_.commands.empty(); }
@@ -55,12 +56,19 @@ class Epilogue {
              int64_t out_stride) const;
 
  private:
+  /// Does every `phases_`-th of these rows, which lie in one period. The strides are between those.
+  void apply_phase(const Frame& frame, Interval rows, Interval columns, const Operand& block,
+                   float* out, int64_t out_stride) const;
+
   Program program_;
   std::optional<int> block_input_;
   std::vector<View> operands_;
-  /// The operands without their last axis, merged as far as possible. Within the last axis that
-  /// remains, each is a plain matrix.
+  /// The operands without their last axis, merged as far as possible.
   std::vector<View> row_starts_;
+  /// Within a period, every `phases_`-th row of an operand makes a plain matrix. There are several
+  /// phases where the last axis that remains is short, as it is for pixels that repeat.
+  int64_t period_ = std::numeric_limits<int64_t>::max();
+  int64_t phases_ = 1;
   ProgramKernel kernel_ = nullptr;
 };
 

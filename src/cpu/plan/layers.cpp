@@ -12,33 +12,35 @@ namespace {
 // An image with so few channels is read from the planes in which callers usually have it.
 constexpr int64_t kMostPlanes = 4;
 
-Extent extent_of(const Shape& shape) {
-  return {shape[1], shape[2], shape[3]};
+Extent extent_of(const Graph& graph, ValueId image) {
+  const Dims& shape = graph.type(image).shape;
+  return {shape[1].value(), shape[2].value(), shape[3].value()};
 }
 
 Sliding sliding_of(const prim::Window& window) {
   return {window.size, window.stride, window.dilation, window.pad_before.value()};
 }
 
-/// The weights and bias of a dot, without strides, if they are constants in types that have a
-/// kernel.
-std::optional<Filter> filter_of(const Graph& graph, const Node& node) {
+/// True if the weights and bias of a dot are constants in types that have a kernel.
+bool has_filter(const Graph& graph, const Node& node) {
   const Type& input = graph.type(node.inputs[0]);
   const Type& weights = graph.type(node.inputs[1]);
   const auto is_constant = [&](ValueId value) { return graph.constant(value) != nullptr; };
-  if (!std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_constant)) return std::nullopt;
-
-  Filter filter{.weights = *graph.constant(node.inputs[1])};
-  if (node.inputs.size() > 2) filter.bias = *graph.constant(node.inputs[2]);
-  if (input.dtype == DType::f32) return filter;
+  if (!std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_constant)) return false;
+  if (input.dtype == DType::f32) return true;
 
   const auto is_zero = [](int32_t zero_point) { return zero_point == 0; };
-  if (input.dtype != DType::u8 || weights.dtype != DType::i8 ||
-      (input.quantization && input.quantization->axis) ||
-      (weights.quantization && !std::ranges::all_of(weights.quantization->zero_points, is_zero))) {
-    return std::nullopt;
-  }
-  if (input.quantization) filter.zero_point = input.quantization->zero_points[0];
+  return input.dtype == DType::u8 && weights.dtype == DType::i8 &&
+         !(input.quantization && input.quantization->axis) &&
+         (!weights.quantization || std::ranges::all_of(weights.quantization->zero_points, is_zero));
+}
+
+/// Those constants, without strides.
+Filter filter_of(const Graph& graph, const Node& node) {
+  Filter filter{.weights = *graph.constant(node.inputs[1])};
+  if (node.inputs.size() > 2) filter.bias = *graph.constant(node.inputs[2]);
+  const std::optional<Quantization>& quantization = graph.type(node.inputs[0]).quantization;
+  if (quantization) filter.zero_point = quantization->zero_points[0];
   return filter;
 }
 
@@ -52,38 +54,30 @@ bool is_product(const Graph& graph, const Node& node) {
            window.pad_after == 0;
   };
   if (!conv || conv->groups != 1 || !std::ranges::all_of(conv->windows, is_point)) return false;
-  const Shape shape = to_shape(graph.type(node.inputs[0]).shape);
-  return shape[0] > 1 && element_count(shape) <= shape[0] * kFewPixels * shape.back();
-}
-
-bool is_layer(const Graph& graph, const Node& node) {
-  const auto* conv = node.as<prim::Conv>();
-  if ((!conv && !node.as<prim::Pool>()) || is_product(graph, node)) return false;
-  const Type& input = graph.type(node.inputs[0]);
-  if (input.rank() != 4 || product(graph.type(node.outputs[0]).shape) == 0) return false;
-  if (!conv) return input.dtype == DType::f32;
-  if (!filter_of(graph, node)) return false;
-  const int64_t depth = input.shape[3].value() / conv->groups;
-  return input.dtype == DType::f32 || (!conv->transposed && (conv->groups == 1 || depth % 4 == 0));
+  const Dims& shape = graph.type(node.inputs[0]).shape;
+  const int64_t batch = shape[0].value();
+  return batch > 1 && product(shape).value() <= batch * kFewPixels * shape.back().value();
 }
 
 /// A line of layers while it is being collected.
 class Line {
  public:
   Line(Planner& planner, ValueId input)
-      : planner_(planner), input_(input), result_(input), batch_(planner.shape(input)[0]) {}
+      : planner_(planner),
+        graph_(planner.graph()),
+        input_(input),
+        batch_(graph_.type(input).shape[0].value()) {}
 
-  void add_map(const Node& node, Program program) {
-    const Shape shape = planner_.shape(input_);
-    std::vector<View> operands;
-    for (const ValueId value : node.inputs) {
-      if (value != input_) operands.push_back(planner_.operand(value, shape));
-    }
-    const auto block =
-        static_cast<int>(std::ranges::find(node.inputs, input_) - node.inputs.begin());
+  void add_map(const Node& node, Epilogue epilogue) {
     result_ = node.outputs[0];
-    add(map_stage(extent_of(shape), Epilogue(std::move(program), block, std::move(operands)),
-                  planner_.machine()));
+    add(map_stage(extent_of(graph_, result_), std::move(epilogue), planner_.machine()));
+  }
+
+  void add_upsampling(const Node& node, std::span<const ValueId> parts) {
+    std::vector<View> views;
+    for (const ValueId part : parts) views.push_back(planner_.repeated_input(part));
+    result_ = node.outputs[0];
+    add(upsample_stage(extent_of(graph_, result_), std::move(views), planner_.machine()));
   }
 
   void add_layer(const Node& node) {
@@ -91,10 +85,10 @@ class Line {
     const auto& windows = conv ? conv->windows : node.as<prim::Pool>()->windows;
     Planner::Tail tail = planner_.absorb_epilogue();
     result_ = tail.result;
-    Layer layer{extent_of(planner_.shape(node.inputs[0])), extent_of(planner_.shape(result_)),
+    Layer layer{extent_of(graph_, node.inputs[0]), extent_of(graph_, result_),
                 sliding_of(windows[0]), sliding_of(windows[1]), std::move(tail.epilogue)};
     if (conv) {
-      add_conv(std::move(layer), *conv, filter_of(planner_.graph(), node).value());
+      add_conv(std::move(layer), *conv, filter_of(graph_, node));
     } else {
       add(pool_stage(std::move(layer), *node.as<prim::Pool>(), planner_.machine()));
     }
@@ -103,21 +97,21 @@ class Line {
   /// Takes the layers that follow, and emits the steps.
   void finish() {
     while (const Node* next = planner_.follower(result_)) {
-      if (!is_layer(planner_.graph(), *next)) break;
+      if (!is_layer(graph_, *next)) break;
       planner_.absorb_follower();
       add_layer(*next);
     }
 
-    View in = planner_.input(input_);
-    if (!takes_planes_ || in.strides[2] != 1) in = planner_.input(input_, Layout::unit_inner);
-    const std::vector<Chain> chains = form_chains(stages_, batch_, planner_.machine());
-    for (const Chain& chain : chains) {
+    View in = planner_.input(input_, takes_planes_ ? Layout::any : Layout::unit_inner);
+    if (takes_planes_ && in.strides[2] != 1) in = planner_.input(input_, Layout::unit_inner);
+    std::vector<Chain> chains = form_chains(stages_, batch_, planner_.machine());
+    for (Chain& chain : chains) {
       const auto [height, width, channels] = chain.stages.back()->output;
-      const View out = &chain == &chains.back()
-                           ? planner_.output(result_, Layout::rows)
-                           : planner_.temporary(DType::f32, {batch_, height, width, channels});
-      planner_.emit(chain_step(chain, in, out));
-      in = out;
+      View out = &chain == &chains.back()
+                     ? planner_.output(result_, Layout::rows)
+                     : planner_.temporary(DType::f32, {batch_, height, width, channels});
+      planner_.emit(chain_step(std::move(chain), std::move(in), out));
+      in = std::move(out);
     }
   }
 
@@ -144,37 +138,40 @@ class Line {
       add(winograd_stage(std::move(layer), filter, *form, batch_, machine, packs));
     } else {
       if (stages_.empty()) takes_planes_ = is_float && layer.input.channels <= kMostPlanes;
-      add(direct_stage(std::move(layer), filter, machine, packs));
+      add(direct_stage(std::move(layer), std::move(filter), machine, packs));
     }
   }
 
   Planner& planner_;
+  const Graph& graph_;
   ValueId input_;
-  ValueId result_;
+  ValueId result_ = -1;
   int64_t batch_;
   std::vector<StagePointer> stages_;
   bool takes_planes_ = false;
 };
 
-bool plan_map_before_layer(Planner& planner, const Node& node, const prim::Map& map) {
+bool plan_map_before_layer(Planner& planner, const Node& node) {
+  const Graph& graph = planner.graph();
   const Node* next = planner.follower(node.outputs[0]);
-  if (!next || !is_layer(planner.graph(), *next)) return false;
-  const Shape shape = planner.shape(node.outputs[0]);
-  const auto image =
-      std::ranges::find(node.inputs, shape, [&](ValueId value) { return planner.shape(value); });
-  std::optional<Program> program = assemble(map.expr, static_cast<int>(node.inputs.size()));
-  if (image == node.inputs.end() || std::ranges::count(node.inputs, *image) != 1 || !program)
-    return false;
+  if (!next || !is_layer(graph, *next)) return false;
+  const auto image = std::ranges::find_if(node.inputs, [&](ValueId value) {
+    return graph.type(value).shape == graph.type(node.outputs[0]).shape &&
+           !planner.upsamplings().repeats(value);
+  });
+  if (image == node.inputs.end()) return false;
+  std::optional<Epilogue> epilogue = planner.as_epilogue(node, *image);
+  if (!epilogue) return false;
 
   Line line(planner, *image);
-  line.add_map(node, std::move(*program));
+  line.add_map(node, std::move(*epilogue));
   line.finish();
   return true;
 }
 
 /// A product with constant weights is a 1 x 1 convolution of an image that is one pixel wide.
-void plan_product(Planner& planner, const Node& node, const Filter& filter) {
-  const View in = planner.input(node.inputs[0], Layout::rows);
+void plan_product(Planner& planner, const Node& node, Filter filter) {
+  View in = planner.input(node.inputs[0], Layout::rows);
   auto [out, epilogue] = planner.fused_output(Layout::rows);
   const int64_t rows = in.size() / in.shape.back();
   const auto as_image = [&](const View& view) {
@@ -187,19 +184,30 @@ void plan_product(Planner& planner, const Node& node, const Filter& filter) {
   };
   const StagePointer stage = direct_stage(
       {{rows, 1, in.shape.back()}, {rows, 1, out.shape.back()}, {}, {}, std::move(epilogue)},
-      filter, planner.machine(), planner.packs());
+      std::move(filter), planner.machine(), planner.packs());
   stage->name = in.dtype == DType::f32 ? "matmul" : "matmul-int8";
   Step step =
       chain_step(form_chains({&stage, 1}, 1, planner.machine())[0], as_image(in), as_image(out));
-  step.reads[0] = in;
-  step.writes[0] = out;
+  step.reads[0] = std::move(in);
+  step.writes[0] = std::move(out);
   planner.emit(std::move(step));
 }
 
 }  // namespace
 
+bool is_layer(const Graph& graph, const Node& node) {
+  const auto* conv = node.as<prim::Conv>();
+  if ((!conv && !node.as<prim::Pool>()) || is_product(graph, node)) return false;
+  const Type& input = graph.type(node.inputs[0]);
+  if (input.rank() != 4 || product(graph.type(node.outputs[0]).shape) == 0) return false;
+  if (!conv) return input.dtype == DType::f32;
+  if (!has_filter(graph, node)) return false;
+  const int64_t depth = input.shape[3].value() / conv->groups;
+  return input.dtype == DType::f32 || (!conv->transposed && (conv->groups == 1 || depth % 4 == 0));
+}
+
 bool plan_layers(Planner& planner, const Node& node) {
-  if (const auto* map = node.as<prim::Map>()) return plan_map_before_layer(planner, node, *map);
+  if (node.as<prim::Map>()) return plan_map_before_layer(planner, node);
   if (!is_layer(planner.graph(), node)) return false;
   Line line(planner, node.inputs[0]);
   line.add_layer(node);
@@ -207,12 +215,21 @@ bool plan_layers(Planner& planner, const Node& node) {
   return true;
 }
 
+void plan_upsampled_layers(Planner& planner, const Node& node) {
+  const std::vector<ValueId>& parts = node.as<prim::Concat>() ? node.inputs : node.outputs;
+  // The line's input only gives the batch and names the step: the stage reads all parts itself.
+  const bool is_stored = !planner.upsamplings().repeats(parts[0]);
+  Line line(planner, is_stored ? parts[0] : planner.graph().producer(parts[0])->inputs[0]);
+  line.add_upsampling(node, parts);
+  line.finish();
+}
+
 bool plan_node(Planner& planner, const Node& node, const prim::Conv& /*conv*/) {
-  std::optional<Filter> filter =
-      is_product(planner.graph(), node) ? filter_of(planner.graph(), node) : std::nullopt;
-  if (!filter) return plan_layers(planner, node);
-  filter->strides = {filter->weights.shape()[1], 1};
-  plan_product(planner, node, *filter);
+  const Graph& graph = planner.graph();
+  if (!is_product(graph, node) || !has_filter(graph, node)) return plan_layers(planner, node);
+  Filter filter = filter_of(graph, node);
+  filter.strides = {filter.weights.shape()[1], 1};
+  plan_product(planner, node, std::move(filter));
   return true;
 }
 
@@ -221,12 +238,13 @@ bool plan_node(Planner& planner, const Node& node, const prim::Pool& /*pool*/) {
 }
 
 bool plan_node(Planner& planner, const Node& node, const prim::MatMul& /*matmul*/) {
-  const Shape weights = planner.shape(node.inputs[1]);
-  std::optional<Filter> filter =
-      weights.size() == 2 ? filter_of(planner.graph(), node) : std::nullopt;
-  if (!filter) return plan_batched_matmul(planner, node);
-  filter->strides = {1, weights[1]};
-  plan_product(planner, node, *filter);
+  const Graph& graph = planner.graph();
+  if (graph.type(node.inputs[1]).rank() != 2 || !has_filter(graph, node)) {
+    return plan_batched_matmul(planner, node);
+  }
+  Filter filter = filter_of(graph, node);
+  filter.strides = {1, filter.weights.shape()[1]};
+  plan_product(planner, node, std::move(filter));
   return true;
 }
 

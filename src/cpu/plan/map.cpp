@@ -10,15 +10,13 @@ bool plan_node(Planner& planner, const Node& node, const prim::Map& map) {
   std::optional<Program> program = assemble(map.expr, static_cast<int>(node.inputs.size()));
   if (!program) return plan_narrow_map(planner, node, map);
 
-  Step step{.kernel = "map"};
-  const Shape shape = planner.shape(node.outputs[0]);
-  for (const ValueId value : node.inputs) step.reads.push_back(planner.operand(value, shape));
+  Step step{.kernel = "map", .reads = planner.operands(node)};
   step.writes = {planner.output(node.outputs[0], Layout::rows)};
   step.overwritable = step.reads;
 
   // The columns are the last axis, and as many before it as all views let merge into it.
   std::vector<View> views = step.reads;
-  views.push_back(step.writes[0]);
+  views.push_back(reshaped(step.writes[0], views[0].shape).value());
   coalesce(views);
   if (std::ranges::any_of(views, [](const View& view) {
         return view.strides.back() != 0 && view.strides.back() != 1;

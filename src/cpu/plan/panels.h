@@ -1,63 +1,62 @@
 #pragma once
 
-#include "cpu/kernels/copy.h"
+#include <algorithm>
+#include <vector>
+
+#include "base/arithmetic.h"
 #include "cpu/kernels/dot.h"
-#include "cpu/plan/partition.h"
-#include "cpu/plan/step.h"
 
 namespace tenon::cpu {
 
-/// A float view [batch..., rows, columns] as a list of matrices.
-struct Matrices {
-  View view;
+/// Output channels that one call of the dot kernel computes.
+struct Panel {
+  int64_t group;
+  Interval channels;
+  /// The number of channels, rounded up to whole vectors.
+  int64_t width;
+  /// The sum of the widths of the panels before it.
+  int64_t start;
+};
 
-  /// Broadcasts `operand`, which may lack the batch axes, to those of `result`. A stride along a
-  /// dimension of 1 becomes 0.
-  Matrices(View operand, const Shape& result);
-
-  int64_t count() const { return view.size() / (rows() * columns()); }
-  int64_t rows() const { return view.shape[view.rank() - 2]; }
-  int64_t columns() const { return view.shape.back(); }
-  int64_t row_stride() const { return view.strides[view.rank() - 2]; }
-  int64_t column_stride() const { return view.strides.back(); }
-  float* at(const Frame& frame, int64_t matrix) const {
-    return frame.at<float>(view) + offset_of(view, view.rank() - 2, matrix);
+/// Calls `work(panel)` for each panel of `channels` channels in `groups` equal groups, in order. It
+/// allocates nothing.
+template <class Work>
+void for_each_panel(int64_t channels, int64_t groups, const DotKernels& kernels, const Work& work) {
+  const int64_t per_group = channels / groups;
+  const int64_t vectors = divide_up(per_group, kernels.lanes);
+  int64_t start = 0;
+  for (int64_t group = 0; group < groups; ++group) {
+    for (int64_t done = 0; done < vectors;) {
+      int64_t count = std::min<int64_t>(kernels.best_vectors, vectors - done);
+      // A panel of one vector is bound by loads, so a spare vector joins others: in a wider panel
+      // if there is one, and else in two narrower ones.
+      if (vectors - done == count + 1) count += kernels.max_vectors > count ? 1 : -1;
+      const int64_t first = group * per_group + done * kernels.lanes;
+      const int64_t width = count * kernels.lanes;
+      work(Panel{group, {first, std::min(first + width, (group + 1) * per_group)}, width, start});
+      start += width;
+      done += count;
+    }
   }
-};
+}
 
-/// Products with a float matrix that is known only at run time, and so is packed by the task that
-/// needs it.
-class PanelProduct {
- public:
-  int64_t tile_rows() const { return dot_.tile_rows; }
-  int64_t panel_width() const { return int64_t{dot_.best_vectors} * dot_.lanes; }
-  /// Rounds up to whole vectors. A packed matrix has `depth` times this many floats.
-  int64_t padded(int64_t columns) const { return round_up(columns, dot_.lanes); }
-  double cycles(int64_t rows, int64_t depth, int64_t columns) const;
+/// The same panels, as a list.
+inline std::vector<Panel> cut_into_panels(int64_t channels, int64_t groups,
+                                          const DotKernels& kernels) {
+  std::vector<Panel> panels;
+  panels.reserve(groups *
+                 divide_up(channels / groups, int64_t{kernels.best_vectors} * kernels.lanes));
+  for_each_panel(channels, groups, kernels, [&](const Panel& panel) { panels.push_back(panel); });
+  return panels;
+}
 
-  /// Shares the rows of `products` products between tasks so that packing stays a small part of
-  /// each.
-  Partition partition(const Machine& machine, int64_t products, int64_t rows, double cycles) const;
+inline int64_t total_width(const std::vector<Panel>& panels) {
+  return panels.back().start + panels.back().width;
+}
 
-  struct Matrix {
-    const float* data = nullptr;
-    int64_t depth = 0;
-    int64_t columns = 0;
-    int64_t depth_stride = 0;
-    int64_t column_stride = 0;
-  };
-  /// The padding is set to 0. A bias is packed as a matrix of depth 1.
-  void pack(const Matrix& matrix, float* packed) const;
-
-  /// Runs a call whose `weights` and `bias` are packed, for any number of columns.
-  void multiply(const DotCall& call) const;
-
- private:
-  template <class Work>
-  void for_each_panel(int64_t columns, const Work& work) const;
-
-  DotKernels dot_ = dot_kernels();
-  CopyKernels copy_ = copy_kernels();
-};
+/// What the dot kernel spends on one vector of output: two FMAs a cycle, and its store.
+constexpr double dot_cycles(double depth) {
+  return depth / 2 + 2;
+}
 
 }  // namespace tenon::cpu

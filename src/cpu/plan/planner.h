@@ -7,6 +7,7 @@
 #include "cpu/plan/epilogue.h"
 #include "cpu/plan/machine.h"
 #include "cpu/plan/step.h"
+#include "cpu/plan/upsamplings.h"
 #include "layout/pack_cache.h"
 #include "layout/placement.h"
 
@@ -24,9 +25,18 @@ class Planner final : public Placement {
 
   const Machine& machine() const { return machine_; }
   PackCache& packs() const { return packs_; }
+  const Upsamplings& upsamplings() const { return upsamplings_; }
 
-  /// The value as an operand of a `Map` of this shape.
-  View operand(ValueId value, const Shape& shape);
+  /// An image with contiguous channels as a view from `repeated`, whether it is stored or one of
+  /// the `upsamplings`.
+  View repeated_input(ValueId value);
+
+  /// The inputs of a `Map`, without `block`, as the operands of an `Epilogue`. They have one shape:
+  /// the output's, or that of `repeated_input` if one of them needs it.
+  std::vector<View> operands(const Node& map, std::optional<ValueId> block = {});
+  /// The `Map` as an epilogue of one of its inputs. If it cannot be one, nothing has been asked
+  /// for.
+  std::optional<Epilogue> as_epilogue(const Node& map, ValueId block);
 
   /// Takes over the `Map` that follows the last node taken, if one can be fused.
   struct Tail {
@@ -51,9 +61,11 @@ class Planner final : public Placement {
 
   void plan_computation(const Node& node) override;
   void emit_copy(const View& from, const View& to) override;
+  bool computes(const Node& concat) const override;
 
   Machine machine_;
   PackCache& packs_;
+  Upsamplings upsamplings_;
   std::vector<Step> steps_;
 };
 

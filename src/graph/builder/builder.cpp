@@ -56,6 +56,11 @@ void Builder::output(std::string name, ValueId value) {
   graph_.outputs.push_back({std::move(name), value});
 }
 
+void Builder::reserve_like(const Graph& graph) {
+  graph_.nodes.reserve(graph.nodes.size());
+  graph_.values.reserve(graph.values.size());
+}
+
 void Builder::add_origins(const std::vector<Origin>& origins) {
   for (const Origin& origin : origins) {
     if (std::ranges::find(origins_, origin) == origins_.end()) origins_.push_back(origin);

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "cpu/plan/stages/padded_band.h"
-#include "cpu/plan/stages/panels.h"
+#include "cpu/plan/stages/weight_packs.h"
 
 namespace tenon::cpu {
 namespace {

@@ -32,7 +32,10 @@ struct Filter {
   int64_t first = 0;
 
   /// Sets the strides for weights in the order of `prim::Conv`.
-  void use_conv_order() { std::ranges::copy(dense_strides(weights.shape()), strides.begin()); }
+  void use_conv_order() {
+    const Shape& shape = weights.shape();
+    strides = {shape[1] * shape[2] * shape[3], shape[2] * shape[3], shape[3], 1};
+  }
 };
 
 /// Any convolution, as a matrix product over its taps. Float, or uint8 by int8.
@@ -56,5 +59,9 @@ std::array<StagePointer, 2> transposed_stages(Layer layer, const Filter& filter,
 
 /// An epilogue alone, whose block is the input.
 StagePointer map_stage(const Extent& extent, Epilogue epilogue, const Machine& machine);
+
+/// Starts a chain by joining the channels of `parts`, which it reads in place of an input. They are
+/// views from `repeated`, with contiguous channels.
+StagePointer upsample_stage(const Extent& extent, std::vector<View> parts, const Machine& machine);
 
 }  // namespace tenon::cpu

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "cpu/plan/stages/panels.h"
 #include "cpu/plan/stages/patches.h"
+#include "cpu/plan/stages/weight_packs.h"
 #include "cpu/plan/stages/winograd_costs.h"
 
 namespace tenon::cpu {

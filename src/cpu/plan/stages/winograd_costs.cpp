@@ -1,6 +1,6 @@
 #include "cpu/plan/stages/winograd_costs.h"
 
-#include "cpu/plan/stages/panels.h"
+#include "cpu/plan/panels.h"
 
 namespace tenon::cpu {
 

@@ -2,31 +2,10 @@
 
 #include <functional>
 
-#include "cpu/kernels/dot.h"
+#include "cpu/plan/panels.h"
 #include "cpu/plan/stages/stages.h"
 
 namespace tenon::cpu {
-
-/// Output channels that one call of the dot kernel computes.
-struct Panel {
-  int64_t group;
-  Interval channels;
-  /// The number of channels, rounded up to whole vectors.
-  int64_t width;
-  /// The sum of the widths of the panels before it.
-  int64_t start;
-};
-
-std::vector<Panel> cut_into_panels(int64_t channels, int64_t groups, const DotKernels& kernels);
-
-inline int64_t total_width(const std::vector<Panel>& panels) {
-  return panels.back().start + panels.back().width;
-}
-
-/// What the dot kernel spends on one vector of output: two FMAs a cycle, and its store.
-constexpr double dot_cycles(double depth) {
-  return depth / 2 + 2;
-}
 
 /// A pack of `rows` rows in each panel. Threads share the calls to `fill`, which gets a panel and
 /// its memory.

@@ -1,4 +1,4 @@
-#include "cpu/plan/stages/panels.h"
+#include "cpu/plan/stages/weight_packs.h"
 
 #include <cstring>
 
@@ -37,31 +37,6 @@ void pack_typed(const Filter& filter, const Panel& panel, const Extent& window, 
 }
 
 }  // namespace
-
-std::vector<Panel> cut_into_panels(int64_t channels, int64_t groups, const DotKernels& kernels) {
-  const int64_t per_group = channels / groups;
-  const int64_t vectors = divide_up(per_group, kernels.lanes);
-  // A panel of one vector is bound by loads, so a spare vector joins others: in a wider panel if
-  // there is one, and else in two narrower ones.
-  const bool spare = vectors > 1 && vectors % kernels.best_vectors == 1;
-  std::vector<Panel> panels;
-  int64_t start = 0;
-  for (int64_t group = 0; group < groups; ++group) {
-    for (int64_t done = 0; done < vectors;) {
-      int64_t count = std::min<int64_t>(kernels.best_vectors, vectors - done);
-      if (spare && vectors - done == kernels.best_vectors + 1) {
-        count += kernels.max_vectors > kernels.best_vectors ? 1 : -1;
-      }
-      const int64_t first = group * per_group + done * kernels.lanes;
-      const int64_t width = count * kernels.lanes;
-      panels.push_back(
-          {group, {first, std::min(first + width, (group + 1) * per_group)}, width, start});
-      start += width;
-      done += count;
-    }
-  }
-  return panels;
-}
 
 Tensor pack_panels(DType dtype, const std::vector<Panel>& panels, int64_t rows, int threads,
                    const std::function<void(const Panel&, std::byte*)>& fill) {
