@@ -7,7 +7,9 @@
 #include <cstring>
 
 #include "convert.h"
+#include "pointwise.h"
 #include "tenon/check.h"
+#include "tenon/pointwise_source.h"
 
 namespace tenon::python {
 namespace {
@@ -70,6 +72,24 @@ nb::tuple check(const nb::list& plugins, nb::handle given, const nb::dict& attri
   return nb::make_tuple(names_of(report.passed), names_of(report.declined), report.untried_devices);
 }
 
+/// Each case is a list of types and a dict of attributes.
+std::string source_of(const PythonOperator& function, const nb::list& cases,
+                      const nb::dict& defaults) {
+  std::vector<PointwiseCase> wanted;
+  for (const nb::handle given : cases) {
+    PointwiseCase& each = wanted.emplace_back();
+    for (const nb::handle name : given[0]) each.inputs.push_back(to_dtype(name));
+    for (const auto& [name, value] : nb::cast<nb::dict>(given[1])) {
+      each.attributes.emplace(from_python(name), to_attribute(value));
+    }
+  }
+  AttributeDefaults known;
+  for (const auto& [name, value] : defaults) {
+    known[from_python(name)] = value.is_none() ? std::nullopt : std::optional(to_attribute(value));
+  }
+  return to_source(function.definition(), wanted, known);
+}
+
 }  // namespace
 
 std::vector<std::filesystem::path> to_paths(const nb::list& paths) {
@@ -80,6 +100,7 @@ std::vector<std::filesystem::path> to_paths(const nb::list& paths) {
 
 void define_plugins(nb::module_& module) {
   module.def("check_operator", check);
+  module.def("pointwise_source", source_of);
 }
 
 }  // namespace tenon::python

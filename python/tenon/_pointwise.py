@@ -2,13 +2,16 @@
 
 import functools
 import inspect
+import os
 import threading
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from types import TracebackType
 from typing import Any
+
+import numpy as np
 
 from tenon import _core
 from tenon._errors import Error, InvalidError
@@ -35,6 +38,44 @@ class Pointwise:
 
     def __call__(self, *inputs: Any, **attributes: Any) -> Value:
         return self.function(*inputs, **attributes)
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        dtypes: Sequence[str | Sequence[str]] = ("float32", "float16"),
+        attributes: Sequence[Mapping[str, Any]] = ({},),
+    ) -> None:
+        """Writes a C++ file for `tenon_add_plugin`, which needs no Python when it is built or run.
+
+        The function is recorded for each of `dtypes` with each of `attributes`. The saved operator
+        declines any other node.
+
+        Args:
+            dtypes: Each is the type of all inputs, or a list with the type of each.
+            attributes: Each is the attributes of a node.
+        """
+        if isinstance(dtypes, str) or not all(isinstance(each, Mapping) for each in attributes):
+            raise InvalidError("dtypes must be a list of types, and attributes a list of dicts")
+        parameters = list(inspect.signature(self.function).parameters.values())
+        if any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters):
+            raise InvalidError("a saved operator must name its attributes, and not take **keywords")
+        count = sum(map(_is_input, parameters))
+        cases = [
+            (
+                [types] * count if isinstance(types, str) else list(types),
+                {name: _plain(name, value) for name, value in given.items()},
+            )
+            for given in sorted(attributes, key=len, reverse=True)
+            for types in dtypes
+        ]
+        defaults = {
+            name: None if value is None or value is inspect.Parameter.empty else _plain(name, value)
+            for name, value in _defaults(parameters).items()
+        }
+        with Tracing() as tracing:
+            source = _core.pointwise_source(tracing.lend(self, {}), cases, defaults)
+        Path(path).write_text(source, encoding="ascii")
 
     def unregister(self) -> None:
         """Models that are loaded from now on do without the operator."""
@@ -172,13 +213,25 @@ def _check_inputs(parameters: list[inspect.Parameter], count: int) -> None:
         raise InvalidError(f"it takes {inputs}, but has {count}")
 
 
-def _check_attributes(parameters: list[inspect.Parameter], given: dict[str, Any]) -> None:
-    defaults = {
+def _plain(name: str, value: object) -> object:
+    """An attribute as a node would hold it."""
+    array = np.asarray(value)
+    if not isinstance(value, str) and (array.dtype.kind not in "bif" or array.ndim > 1):
+        raise InvalidError(f"the attribute {name!r} must be a number, a list of them or a string")
+    return array.tolist()
+
+
+def _defaults(parameters: list[inspect.Parameter]) -> dict[str, Any]:
+    return {
         parameter.name: parameter.default
         for parameter in parameters
         if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
         and not _is_input(parameter)
     }
+
+
+def _check_attributes(parameters: list[inspect.Parameter], given: dict[str, Any]) -> None:
+    defaults = _defaults(parameters)
     unknown = sorted(given.keys() - defaults.keys())
     if unknown and not any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters):
         raise InvalidError(f"it has no attribute {unknown[0]!r}, only {list(defaults)}")

@@ -1,5 +1,7 @@
 #include "plugin/trace.h"
 
+#include <algorithm>
+
 #include "plugin/attributes.h"
 #include "plugin/handles.h"
 #include "plugin/operator_set.h"
@@ -50,6 +52,10 @@ struct Recorder {
 };
 
 }  // namespace
+
+TenonOperation to_operation(Op op) {
+  return static_cast<TenonOperation>(std::ranges::find(kOperations, op) - kOperations.begin());
+}
 
 Traced trace(const TenonOperator& definition, std::span<const Traced> inputs,
              const Attributes& attributes) {
