@@ -175,6 +175,9 @@ std::vector<bool> find_exact(const Expr& expr, bool result_is_exact) {
 }
 
 Expr simplify(const Expr& expr, const std::vector<bool>& exact) {
+  // Bounds the recursion. Expressions in real models have a few dozen instructions.
+  constexpr size_t kMostInstructions = 1024;
+  if (expr.code.size() > kMostInstructions) return expr;
   return finish(Simplifier(expr, exact).value(static_cast<int>(expr.code.size()) - 1));
 }
 

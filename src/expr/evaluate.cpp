@@ -91,11 +91,19 @@ void apply(Op op, const Arrays<T>& arrays) {
   }
 }
 
+/// A very long expression gets short blocks, since each instruction keeps its results.
+int64_t block_for(const Expr& expr, int64_t most) {
+  constexpr int64_t kMostResults = int64_t{1} << 20;
+  const int64_t affordable = kMostResults / std::ssize(expr.code);
+  return round_up(std::clamp<int64_t>(std::min(most, affordable), 1, Evaluator::kBlock),
+                  lanes::kGroup);
+}
+
 }  // namespace
 
 Evaluator::Evaluator(const Expr& expr, int64_t most)
     : expr_(expr),
-      block_(round_up(std::clamp<int64_t>(most, 1, kBlock), lanes::kGroup)),
+      block_(block_for(expr, most)),
       results_(expr.code.size() * block_ * lanes::kWidest) {
   for (int position = 0; position < std::ssize(expr.code); ++position) {
     const Instruction& instruction = expr.code[position];

@@ -163,12 +163,15 @@ std::string to_string(const Expr& expr) {
   }
 
   // A result that is read twice gets a name; spelling it out each time could take exponential room.
+  // So does a long one, or else the texts along a chain would take quadratic room.
+  constexpr size_t kLongest = 1000;
   std::string definitions;
   int names = 0;
   std::vector<Text> texts;
   for (const Instruction& instruction : expr.code) {
     Text text = text_of(instruction, texts);
-    if (readers[texts.size()] > 1 && arity(instruction.op) > 0) {
+    const bool is_shared = readers[texts.size()] > 1 && arity(instruction.op) > 0;
+    if (is_shared || text.text.size() > kLongest) {
       definitions += fmt::format("t{} = {}; ", names, text.text);
       text = {fmt::format("t{}", names++)};
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <iterator>
 #include <map>
 #include <tuple>
 #include <unordered_map>
@@ -13,13 +14,33 @@
 
 namespace tenon::expr {
 
+/// A trace may be of any length, so nothing that walks terms recurses.
 struct Traced::Term {
+  using Pointers = std::vector<std::shared_ptr<const Term>>;
+
+  Term(const Instruction& own, Pointers given, bool is_plain)
+      : instruction(own), operands(std::move(given)), plain(is_plain) {}
+  Term(const Term&) = delete;
+  Term& operator=(const Term&) = delete;
+
+  /// Takes their operands from the terms that die with this one.
+  ~Term() {
+    while (!operands.empty()) {
+      const std::shared_ptr<const Term> last = std::move(operands.back());
+      operands.pop_back();
+      if (last.use_count() > 1) continue;
+      std::ranges::move(last->operands, std::back_inserter(operands));
+      last->operands.clear();
+    }
+  }
+
   /// Its `operands` are unset.
   Instruction instruction;
-  std::vector<std::shared_ptr<const Term>> operands;
+  /// Only destructors change them.
+  mutable Pointers operands;
   /// A plain number, or a choice between such, that waits for a type. Until then it is a float64 or
   /// an int64.
-  bool plain = false;
+  bool plain;
 
   DType dtype() const { return instruction.dtype; }
   bool is_constant() const { return instruction.op == Op::constant; }
@@ -29,10 +50,26 @@ namespace {
 
 using Term = Traced::Term;
 using TermPointer = std::shared_ptr<const Term>;
-using Terms = std::vector<TermPointer>;
+using Terms = Term::Pointers;
 
 TermPointer make_leaf(const Instruction& instruction, bool plain = false) {
-  return std::make_shared<const Term>(Term{instruction, {}, plain});
+  return std::make_shared<const Term>(instruction, Terms(), plain);
+}
+
+/// Calls `complete` for each term that `root` needs, operands first, and then for `root`. Terms for
+/// which `is_done` holds are left out, and `complete` must make it hold.
+void walk(const Term& root, const auto& is_done, const auto& complete) {
+  std::vector<const Term*> stack{&root};
+  while (!stack.empty()) {
+    const Term& term = *stack.back();
+    const auto waiting = std::ranges::find_if_not(term.operands, is_done, &TermPointer::get);
+    if (waiting != term.operands.end()) {
+      stack.push_back(waiting->get());
+    } else {
+      complete(term);
+      stack.pop_back();
+    }
+  }
 }
 
 /// A zero matches only with its sign.
@@ -73,25 +110,33 @@ TermPointer make_term(Op op, DType dtype, Terms operands, bool plain = false) {
     return make_leaf(fold(op, dtype, constants), plain);
   }
   if (TermPointer same = simplify(op, dtype, operands)) return same;
-  return std::make_shared<const Term>(Term{{.op = op, .dtype = dtype}, std::move(operands), plain});
+  return std::make_shared<const Term>(Instruction{.op = op, .dtype = dtype}, std::move(operands),
+                                      plain);
 }
 
-/// Gives a plain term a type. `exact` refuses a number that an integer type would change.
-TermPointer with_type(const TermPointer& term, DType dtype, bool exact = true) {
-  if (!term->plain) return term;
-  if (!term->is_constant()) {
-    const Terms& operands = term->operands;
-    return make_term(
-        Op::select, dtype,
-        {operands[0], with_type(operands[1], dtype, exact), with_type(operands[2], dtype, exact)});
-  }
-  const Instruction& number = term->instruction;
+TermPointer typed_number(const Instruction& number, DType dtype, bool exact) {
   const Instruction typed = fold(Op::cast, dtype, {&number, 1});
   if (exact && !is_float(dtype) && fold(Op::cast, number.dtype, {&typed, 1}) != number) {
     invalid("the number {} is not a value of {}; cast the operand that it meets",
             to_string({{number}}), name_of(dtype));
   }
   return make_leaf(typed);
+}
+
+/// Gives a plain term a type. `exact` refuses a number that an integer type would change.
+TermPointer with_type(const TermPointer& root, DType dtype, bool exact = true) {
+  if (!root->plain) return root;
+  std::unordered_map<const Term*, TermPointer> typed;
+  const auto is_done = [&](const Term* term) { return !term->plain || typed.contains(term); };
+  walk(*root, is_done, [&](const Term& term) {
+    Terms operands = term.operands;
+    for (TermPointer& operand : operands) {
+      if (operand->plain) operand = typed.at(operand.get());
+    }
+    typed[&term] = term.is_constant() ? typed_number(term.instruction, dtype, exact)
+                                      : make_term(Op::select, dtype, std::move(operands));
+  });
+  return typed.at(root.get());
 }
 
 DType default_type(const Term& term) {
@@ -134,19 +179,9 @@ TermPointer apply_to_terms(Op op, Terms operands) {
 class Linearizer {
  public:
   Expr run(const Term& result) && {
-    std::vector<const Term*> stack{&result};
-    while (!stack.empty()) {
-      const Term& term = *stack.back();
-      const auto waiting = std::ranges::find_if(term.operands, [&](const TermPointer& operand) {
-        return !done_.contains(operand.get());
-      });
-      if (waiting != term.operands.end()) {
-        stack.push_back(waiting->get());
-      } else {
-        emit(term);
-        stack.pop_back();
-      }
-    }
+    walk(
+        result, [&](const Term* term) { return done_.contains(term); },
+        [&](const Term& term) { emit(term); });
     return std::move(expr_);
   }
 

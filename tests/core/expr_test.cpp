@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "core/helpers.h"
+#include "expr/algebra.h"
 #include "expr/trace.h"
 
 namespace tenon::test {
@@ -115,6 +116,22 @@ TEST(Evaluator, CastsSaturateFromFloatsAndWrapFromIntegers) {
                     Tensor::from<uint8_t>({3}, {0, 255, 0})));
   EXPECT_TRUE(close(map(!cast(input(0, DType::i64), DType::boolean), {wide}),
                     Tensor::from<bool>({3}, {false, false, true})));
+}
+
+TEST(Trace, MayBeOfAnyLength) {
+  constexpr int kSteps = 50000;
+  const Traced x = input(0);
+  Traced sum = x;
+  Traced choice = -1;
+  for (int step = 0; step < kSteps; ++step) {
+    sum = sum + 1;
+    choice = where(x == step, step, choice);
+  }
+  const expr::Expr whole = finish(sum + choice);
+  EXPECT_LT(to_string(whole).size(), 50U * kSteps);
+  const prim::Map simpler{simplify(whole, find_exact(whole, /*result_is_exact=*/false))};
+  EXPECT_TRUE(
+      close(run(simpler, {floats({2}, {7, 0.5})}), floats({2}, {kSteps + 14, kSteps - 0.5}), 0));
 }
 
 TEST(Evaluator, RoundsToSixteenBitsOnceAndAfterEveryStep) {

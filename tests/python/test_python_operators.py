@@ -229,3 +229,32 @@ time.sleep(0.05)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_trace_may_be_of_any_length():
+    steps = 100_000
+
+    @tenon.pointwise("my", "Op")
+    def count(x):
+        for _ in range(steps):
+            x = x + 1
+        return x
+
+    x = np.arange(3, dtype=np.float32)
+    np.testing.assert_array_equal(run(x=x), x + steps)
+    np.testing.assert_array_equal(tenon.kernels.activation(count, x), x + steps)
+
+
+def test_arithmetic_on_plain_numbers_is_shared_and_bounded():
+    def with_squarings(count):
+        def function(x):
+            factor = tm.abs(-1.0)
+            for _ in range(count):
+                factor = factor * factor
+            return x * factor
+
+        return function
+
+    np.testing.assert_array_equal(tenon.kernels.activation(with_squarings(900), X), X)
+    with pytest.raises(tenon.InvalidError, match="compute them with ordinary numbers"):
+        tenon.kernels.activation(with_squarings(100_000), X)

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <functional>
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "tenon/dtype.h"
@@ -19,19 +22,18 @@ class Traced {
   using Trace = std::shared_ptr<const TenonTracer*>;
 
   Traced(double value)  // NOLINT(google-explicit-constructor)
-      : deferred_([value](const Trace& trace) { return ask(trace, &TenonTracer::real, value); }) {}
+      : Traced([value](const Trace& trace, const Ids& /*operands*/) {
+          return ask(trace, &TenonTracer::real, value);
+        }) {}
   template <std::integral T>
   Traced(T value)  // NOLINT(google-explicit-constructor)
-      : deferred_([value](const Trace& trace) {
+      : Traced([value](const Trace& trace, const Ids& /*operands*/) {
           return ask(trace, &TenonTracer::integer, static_cast<int64_t>(value));
         }) {}
   Traced(Trace trace, TenonTraced id) : trace_(std::move(trace)), id_(id) {}
 
   static Traced apply(TenonOperation operation, const std::vector<Traced>& operands) {
-    return record(operands, [operation, operands](const Trace& trace) {
-      std::vector<TenonTraced> ids;
-      ids.reserve(operands.size());
-      for (const Traced& operand : operands) ids.push_back(operand.id_in(trace));
+    return record(operands, [operation](const Trace& trace, const Ids& ids) {
       return ask(trace, &TenonTracer::apply, operation, ids.data(),
                  static_cast<int32_t>(ids.size()));
     });
@@ -39,8 +41,8 @@ class Traced {
 
   /// To an integer type, a float truncates towards zero and saturates.
   Traced cast(DType dtype) const {
-    return record({*this}, [value = *this, dtype](const Trace& trace) {
-      return ask(trace, &TenonTracer::cast, value.id_in(trace), static_cast<TenonDType>(dtype));
+    return record({*this}, [dtype](const Trace& trace, const Ids& ids) {
+      return ask(trace, &TenonTracer::cast, ids[0], static_cast<TenonDType>(dtype));
     });
   }
 
@@ -51,9 +53,8 @@ class Traced {
 
   /// The host's name for the value.
   TenonTraced id_in(const Trace& trace) const {
-    if (!trace_) return deferred_(trace);
-    if (trace_ != trace) fail_stale();
-    return id_;
+    Recorded recorded;
+    return id_in(trace, recorded);
   }
 
   template <std::same_as<bool> T>
@@ -65,9 +66,48 @@ class Traced {
   }
 
  private:
-  using Record = std::function<TenonTraced(const Trace&)>;
+  using Ids = std::vector<TenonTraced>;
+  using Record = std::function<TenonTraced(const Trace&, const Ids& operands)>;
 
-  explicit Traced(Record deferred) : deferred_(std::move(deferred)) {}
+  struct Deferred {
+    std::vector<Traced> operands;
+    Record record;
+    int depth;
+  };
+  using Recorded = std::map<const Deferred*, TenonTraced>;
+
+  explicit Traced(Record record, const std::vector<Traced>& plain_operands = {}) {
+    // Recording and destroying it both recurse.
+    constexpr int kDeepest = 1000;
+    int depth = 0;
+    for (const Traced& operand : plain_operands) {
+      depth = std::max(depth, operand.deferred_->depth + 1);
+    }
+    if (depth > kDeepest) {
+      throw InvalidError("more than " + std::to_string(kDeepest) +
+                         " steps in a row involve no input: compute them with ordinary numbers");
+    }
+    deferred_ = std::make_shared<Deferred>(Deferred{plain_operands, std::move(record), depth});
+  }
+
+  TenonTraced id_in(const Trace& trace, Recorded& recorded) const {
+    if (trace_) {
+      if (trace_ != trace) fail_stale();
+      return id_;
+    }
+    if (!recorded.contains(deferred_.get())) {
+      const Ids ids = ids_in(trace, deferred_->operands, recorded);
+      recorded[deferred_.get()] = deferred_->record(trace, ids);
+    }
+    return recorded[deferred_.get()];
+  }
+
+  static Ids ids_in(const Trace& trace, const std::vector<Traced>& values, Recorded& recorded) {
+    Ids ids;
+    ids.reserve(values.size());
+    for (const Traced& value : values) ids.push_back(value.id_in(trace, recorded));
+    return ids;
+  }
 
   [[noreturn]] static void fail_stale() {
     throw InvalidError("a traced value was used outside the call that it belongs to");
@@ -84,15 +124,17 @@ class Traced {
 
   static Traced record(const std::vector<Traced>& operands, Record record) {
     for (const Traced& operand : operands) {
-      if (operand.trace_) return {operand.trace_, record(operand.trace_)};
+      if (!operand.trace_) continue;
+      Recorded recorded;
+      return {operand.trace_, record(operand.trace_, ids_in(operand.trace_, operands, recorded))};
     }
-    return Traced(std::move(record));
+    return Traced(std::move(record), operands);
   }
 
   Trace trace_;
   TenonTraced id_ = 0;
   /// Plain numbers, and arithmetic on them alone, are recorded when they meet a traced value.
-  Record deferred_;
+  std::shared_ptr<const Deferred> deferred_;
 };
 
 #define TENON_UNARY(function, operation)    \
