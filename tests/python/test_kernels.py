@@ -157,3 +157,46 @@ def test_resize_bytes_into_part_of_a_planar_float_canvas():
     assert not canvas[:, :2].any()
     assert not canvas[:, 14:].any()
     np.testing.assert_allclose(kernels.resize(image, (12, 16), axes=(0, 1)), expected, atol=0.501)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"mdoe": "linear"}, "'mdoe', but must be one of: axes, mode"),
+        ({"mode": ["linear"]}, "must be one of"),
+        ({"coordinates": np.zeros(2)}, "must be one of"),
+        ({"rounding": None}, "must be one of"),
+        ({"cubic_coefficient": "steep"}, "must be a number"),
+        ({"cubic_coefficient": 10**400}, "must be a number"),
+        ({"cubic_coefficient": 1e300}, "must be finite"),
+        ({"antialias": "no"}, "True or False"),
+        ({"antialias": np.ones(2)}, "True or False"),
+        ({"axes": 1}, "two integers"),
+    ],
+)
+def test_bad_resize_options_are_tenon_errors(options, words):
+    with pytest.raises(tenon.InvalidError, match=words):
+        kernels.resize(X, (3, 3), **options)
+    with pytest.raises(tenon.InvalidError, match=words):
+        Resize.configure(X, out=X, **options)
+    assert words in Resize.validate(X, out=X, **options).error
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: kernels.resize(X, (3, 3), threads=[1]),
+        lambda: kernels.resize(X, (3, -3)),
+        lambda: kernels.resize(X, (2**24, 2**24)),
+        lambda: kernels.resize(Quantized(X.astype(np.uint8), 10**400), (3, 3)),
+        lambda: kernels.activation("relu", X, threads=[1]),
+        lambda: kernels.activation("elu", X, a=10**400),
+        lambda: kernels.activation("elu", X, a=[1]),
+        lambda: kernels.activation(np.zeros(2), X),
+        lambda: kernels.activation(lambda x, gain=1: x * gain, X, gian=2),
+        lambda: kernels.activation(lambda x: x * 10**400, X),
+    ],
+)
+def test_other_bad_arguments_are_tenon_errors(call):
+    with pytest.raises(tenon.Error):
+        call()

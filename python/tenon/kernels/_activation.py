@@ -9,7 +9,7 @@ import numpy as np
 from tenon import _core
 from tenon._errors import InvalidError
 from tenon._pointwise import Function, Pointwise, Tracing
-from tenon.kernels._kernel import Kernel, Status, number_of, status_of, thread_count
+from tenon.kernels._kernel import Kernel, Status, number_of, real_number, status_of, thread_count
 from tenon.kernels._tensors import Description, Input, Output
 
 # In the order of tenon::kernels::Builtin.
@@ -87,6 +87,7 @@ def activation(
         output = output._like(_common_shape(sources))
     # A function of the user's may read variables that have changed, so it is traced each time.
     is_fixed = isinstance(function, str) and all(isinstance(v, Real) for v in attributes.values())
+    threads = thread_count(threads) or None  # A cache's key must be checked first.
     configure = _configure_cached if is_fixed else Activation.configure
     kernel = configure(function, *sources, out=output, threads=threads, **attributes)
     return kernel._run_once(inputs, out)
@@ -124,7 +125,7 @@ def _function(
         return _core.Function.traced(tracing.lend(Pointwise(plain, "", "", 1, False), attributes))
     number = number_of(function, ACTIVATIONS, "activation")
     for name, value in attributes.items():
-        if name not in ("a", "b") or not isinstance(value, Real):
+        if name not in ("a", "b"):
             raise InvalidError(f"{function} can take the numbers a and b, not {name}={value!r}")
-    a, b = (float(attributes[name]) if name in attributes else None for name in "ab")
+    a, b = (real_number(attributes[name], name) if name in attributes else None for name in "ab")
     return _core.Function.builtin(number, a, b)

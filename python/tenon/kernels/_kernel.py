@@ -1,7 +1,9 @@
 """What the kernels have in common."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -92,10 +94,17 @@ def thread_count(threads: int | None) -> int:
     return 0 if threads is None else _count("threads", threads)
 
 
-def number_of(choice: str, choices: Sequence[str], name: str) -> int:
-    if choice not in choices:
+def number_of(choice: object, choices: Sequence[str], name: str) -> int:
+    if not isinstance(choice, str) or choice not in choices:
         raise InvalidError(f"the {name} is {choice!r}, but must be one of: {', '.join(choices)}")
     return choices.index(choice)
+
+
+def real_number(value: object, name: str) -> float:
+    with contextlib.suppress(OverflowError):
+        if isinstance(value, Real):
+            return float(value)
+    raise InvalidError(f"{name} must be a number that fits a float, not {value!r}")
 
 
 def _bounds(window: range) -> tuple[int, int]:

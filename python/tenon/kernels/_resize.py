@@ -3,14 +3,23 @@
 import functools
 import operator
 from collections.abc import Sequence
-from typing import Any
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from tenon import _core
 from tenon._errors import InvalidError
-from tenon.kernels._kernel import Kernel, Status, number_of, status_of, thread_count
+from tenon.kernels._kernel import Kernel, Status, number_of, real_number, status_of, thread_count
 from tenon.kernels._tensors import Description, Input, Output
 
 _LAST_TWO = (-2, -1)
+# In the orders of the enumerations in tenon::kernels::ResizeOptions.
+_CHOICES = {
+    "mode": ("nearest", "linear", "cubic"),
+    "coordinates": ("half_pixel", "align_corners", "asymmetric"),
+    "rounding": ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil"),
+}
 
 
 class Resize(Kernel):
@@ -33,7 +42,7 @@ class Resize(Kernel):
 
         def check() -> str:
             source, output = (Description.of(tensor)._to_core() for tensor in (x, out))
-            return _core.Resize.validate(source, output, _options(**options))
+            return _core.Resize.validate(source, output, _Options.of(options).to_core())
 
         return status_of(check)
 
@@ -48,10 +57,7 @@ class Resize(Kernel):
     ) -> "Resize":
         """Takes what `validate` does. `threads` is for runs without a window."""
         source, output = Description.of(x), Description.of(out)
-        core = _core.Resize.configure(
-            source._to_core(), output._to_core(), _options(**options), thread_count(threads)
-        )
-        return Resize(core, [source], output)
+        return _configure(source, output, _Options.of(options), thread_count(threads))
 
 
 def resize(
@@ -76,11 +82,50 @@ def resize(
         output = source._like(shape)
     else:
         raise InvalidError("a resize needs either a size or an output")
-    kernel = _configure_cached(source, out=output, axes=axes, threads=threads, **options)
+    checked = _Options.of({**options, "axes": axes})
+    kernel = _configure_cached(source, output, checked, thread_count(threads))
     return kernel._run_once([x], out)
 
 
-_configure_cached = functools.lru_cache(maxsize=64)(Resize.configure)
+class _Options(NamedTuple):
+    axes: tuple[int, int] = _LAST_TWO
+    mode: str = "linear"
+    coordinates: str = "half_pixel"
+    rounding: str = "round_prefer_floor"
+    cubic_coefficient: float = -0.75
+    antialias: bool = False
+
+    @staticmethod
+    def of(options: dict[str, Any]) -> "_Options":
+        """Checks them, which also makes them fit to be a cache's key."""
+        for name in options:
+            number_of(name, _Options._fields, "option")
+        given = _Options(**options)
+        for name, choices in _CHOICES.items():
+            number_of(getattr(given, name), choices, f"option {name}")
+        if not isinstance(given.antialias, Integral | np.bool_) or given.antialias not in (0, 1):
+            raise InvalidError(f"antialias must be True or False, not {given.antialias!r}")
+        return given._replace(
+            axes=_pair(given.axes, "axes"),
+            cubic_coefficient=real_number(given.cubic_coefficient, "the cubic coefficient"),
+            antialias=bool(given.antialias),
+        )
+
+    def to_core(self) -> _core.ResizeOptions:
+        mode, coordinates, rounding = (
+            choices.index(getattr(self, name)) for name, choices in _CHOICES.items()
+        )
+        return _core.ResizeOptions(
+            mode, coordinates, rounding, self.axes, self.cubic_coefficient, self.antialias
+        )
+
+
+def _configure(source: Description, output: Description, options: _Options, threads: int) -> Resize:
+    core = _core.Resize.configure(source._to_core(), output._to_core(), options.to_core(), threads)
+    return Resize(core, [source], output)
+
+
+_configure_cached = functools.lru_cache(maxsize=64)(_configure)
 
 
 def _pair(values: Sequence[int], name: str) -> tuple[int, int]:
@@ -91,23 +136,3 @@ def _pair(values: Sequence[int], name: str) -> tuple[int, int]:
     if max(abs(first), abs(second)) >= 2**31:
         raise InvalidError(f"the {name} {values!r} must fit 32 bits")
     return first, second
-
-
-def _options(
-    axes: Sequence[int] = _LAST_TWO,
-    mode: str = "linear",
-    coordinates: str = "half_pixel",
-    rounding: str = "round_prefer_floor",
-    cubic_coefficient: float = -0.75,
-    antialias: bool = False,
-) -> _core.ResizeOptions:
-    # In the orders of the enumerations in tenon::kernels::ResizeOptions.
-    roundings = ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
-    return _core.ResizeOptions(
-        number_of(mode, ("nearest", "linear", "cubic"), "mode"),
-        number_of(coordinates, ("half_pixel", "align_corners", "asymmetric"), "coordinates option"),
-        number_of(rounding, roundings, "rounding"),
-        _pair(axes, "axes"),
-        float(cubic_coefficient),
-        bool(antialias),
-    )

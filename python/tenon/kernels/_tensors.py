@@ -54,7 +54,7 @@ class Description:
                 scale=float(scale),
                 zero_point=operator.index(zero_point),
             )
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, OverflowError) as error:
             raise InvalidError(f"this does not describe a tensor: {error}") from error
 
     @staticmethod
@@ -80,7 +80,10 @@ class Description:
 
     def _allocate(self) -> Array:
         """For a description that `_like` gave."""
-        elements = np.empty(self.shape, self.dtype).reshape(-1)
+        try:
+            elements = np.empty(self.shape, self.dtype).reshape(-1)
+        except (MemoryError, ValueError) as error:
+            raise InvalidError(f"there is no room for an output of {self.shape}: {error}") from None
         return np.ndarray(self.shape, self.dtype, elements, 0, self._byte_strides())
 
     def _byte_strides(self) -> tuple[int, ...]:
