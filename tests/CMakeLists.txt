@@ -43,10 +43,13 @@ if(NOT TENON_IMPORTER)
 endif()
 
 tenon_test(passes passes)
-tenon_test(engine plugin ops onnx passes cpu engine)
+tenon_test(engine plugin ops passes onnx mlir cpu engine)
 target_sources(engine_test PRIVATE ${PROJECT_SOURCE_DIR}/src/libraries/full.cpp)
 tenon_test(standalone plugin cpu standalone)
 target_sources(standalone_test PRIVATE cpu/harness.cpp)
 
 # For the tests in Python.
-tenon_add_plugin(test_ops plugins/test_ops.cpp)
+tenon_add_plugin(test_ops plugins/test_ops.cpp HOSTS ${TENON_HOSTS}
+  RENAME test::Versioned=test.old::Plus@2 Softsign=test::Seven ATTRIBUTES gain amount fault)
+
+add_subdirectory(hosts)

@@ -6,5 +6,6 @@
 #include "tenon/dtype.h"    // IWYU pragma: export
 #include "tenon/engine.h"   // IWYU pragma: export
 #include "tenon/error.h"    // IWYU pragma: export
+#include "tenon/export.h"   // IWYU pragma: export
 #include "tenon/kernels.h"  // IWYU pragma: export
 #include "tenon/tensor.h"   // IWYU pragma: export

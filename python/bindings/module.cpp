@@ -6,6 +6,7 @@
 
 #include "convert.h"
 #include "engine_files.h"
+#include "formats.h"
 #include "gil.h"
 #include "kernels.h"
 #include "plugins.h"
@@ -104,6 +105,7 @@ void define(nb::module_& module) {
   define_pointwise(module);
   define_kernels(module);
   define_engine_files(module);
+  define_formats(module);
   define_plugins(module);
 
   nb::class_<Engine>(module, "Engine")

@@ -8,6 +8,7 @@ from tenon import kernels, math
 from tenon._core import version as __version__
 from tenon._engine import Engine, ProfiledStep, TensorInfo, load
 from tenon._errors import Error, InvalidError, UnsupportedError
+from tenon._export import export, to_mlir
 from tenon._files import EngineFileInfo, SectionInfo, read_engine_info
 from tenon._pointwise import Pointwise, pointwise
 
@@ -22,9 +23,11 @@ __all__ = [
     "TensorInfo",
     "UnsupportedError",
     "__version__",
+    "export",
     "kernels",
     "load",
     "math",
     "pointwise",
     "read_engine_info",
+    "to_mlir",
 ]

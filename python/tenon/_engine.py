@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tenon import _core
+from tenon import _core, _paddle
 from tenon._arrays import Array, as_buffer, as_input
 from tenon._errors import InvalidError, UnsupportedError
 from tenon._files import as_metadata, as_shape, encode_path
@@ -160,7 +160,7 @@ def load(
     threads: int | None = None,
     plugins: Plugins = (),
 ) -> Engine:
-    """Opens an engine file, or reads and optimises an ONNX model.
+    """Opens an engine file or a graph in MLIR, or reads and optimises an ONNX or Paddle model.
 
     Args:
         model: A path, or the bytes of an engine or of a model that has no external data.
@@ -173,6 +173,8 @@ def load(
         source, is_path = os.fsencode(model), True
         if b"\0" in source:
             raise InvalidError("the path has a null character; pass a model's contents as bytes")
+        if program := _paddle.find_program(os.fsdecode(source)):
+            source, is_path = _paddle.convert(program), False
     elif isinstance(model, bytes | bytearray | memoryview):
         source, is_path = bytes(model), False
     else:

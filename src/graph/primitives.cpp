@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "graph/fields.h"
 #include "graph/graph.h"
 #include "graph/symbols.h"
 
@@ -17,47 +18,24 @@ constexpr auto kNames = std::to_array<std::string_view>({
 });
 static_assert(kNames.size() == std::variant_size_v<Primitive>);
 
-/// Calls `visit` on each `Dim` among the attributes. `AnyPrimitive` is `Primitive`, const or not.
-template <class AnyPrimitive, class Visit>
-void for_each_dim(AnyPrimitive& primitive, const Visit& visit) {
-  const auto visit_all = [&](auto& dims) { std::ranges::for_each(dims, visit); };
-  const auto visit_pads = [&](auto& windows) {
-    for (auto& window : windows) {
-      visit(window.pad_before);
-      visit(window.pad_after);
-    }
-  };
-  if (auto* conv = std::get_if<prim::Conv>(&primitive)) {
-    visit_pads(conv->windows);
-  } else if (auto* pool = std::get_if<prim::Pool>(&primitive)) {
-    visit_pads(pool->windows);
-    visit_all(pool->overhang);
-  } else if (auto* reshape = std::get_if<prim::Reshape>(&primitive)) {
-    visit_all(reshape->shape);
-  } else if (auto* slice = std::get_if<prim::Slice>(&primitive)) {
-    for (auto& range : slice->ranges) {
-      visit(range.start);
-      visit(range.count);
-    }
-  } else if (auto* broadcast = std::get_if<prim::Broadcast>(&primitive)) {
-    visit_all(broadcast->shape);
-  } else if (auto* pad = std::get_if<prim::Pad>(&primitive)) {
-    visit_all(pad->before);
-    visit_all(pad->after);
-  } else if (auto* resize = std::get_if<prim::Resize>(&primitive)) {
-    for (auto& axis : resize->axes) {
-      if (axis) visit(axis->size);
-    }
-  } else if (auto* top_k = std::get_if<prim::TopK>(&primitive)) {
-    visit(top_k->count);
-  } else if (auto* sizes = std::get_if<prim::Sizes>(&primitive)) {
-    visit_all(sizes->values);
-  } else if (auto* iota = std::get_if<prim::Iota>(&primitive)) {
-    visit(iota->count);
-  } else if (auto* branches = std::get_if<prim::If>(&primitive)) {
-    for (auto& result : branches->results) visit_all(result.shape);
-  } else if (auto* custom = std::get_if<prim::Custom>(&primitive)) {
-    for (auto& result : custom->results) visit_all(result.shape);
+/// Calls `visit` on each `Dim` in a primitive or in one of its fields, which may be const.
+template <class Part, class Visit>
+void for_each_dim(Part& part, const Visit& visit) {
+  using T = std::remove_const_t<Part>;
+  const auto enter = [&](auto& inner) { for_each_dim(inner, visit); };
+  if constexpr (kIsOneOf<T, Dim>) {
+    visit(part);
+  } else if constexpr (kIsOneOf<T, Primitive>) {
+    std::visit(enter, part);
+  } else if constexpr (std::is_scalar_v<T> ||
+                       kIsOneOf<T, Symbol, Quantization, std::string, prim::Custom::Attributes>) {
+    return;
+  } else if constexpr (requires { part.has_value(); }) {
+    if (part) enter(*part);
+  } else if constexpr (std::ranges::range<T>) {
+    for (auto& item : part) enter(item);
+  } else {
+    for_each_field(part, [&](std::string_view /*name*/, auto& field) { enter(field); });
   }
 }
 

@@ -1,6 +1,7 @@
 // Types and graphs as text.
 
 #include "base/fail.h"
+#include "graph/fields.h"
 #include "graph/graph.h"
 
 namespace tenon {
@@ -17,11 +18,6 @@ std::string text_of(const std::vector<prim::Window>& windows) {
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 
-template <class Enum>
-std::string_view choose(Enum value, std::initializer_list<std::string_view> names) {
-  return names.begin()[static_cast<size_t>(value)];
-}
-
 /// The attributes that the output's type does not show.
 struct Attributes {
   std::string operator()(const auto& /*primitive*/) const { return ""; }
@@ -31,13 +27,10 @@ struct Attributes {
                        text_of(conv.windows));
   }
   std::string operator()(const prim::Pool& pool) const {
-    return fmt::format("{}; {}", choose(pool.kind, {"max", "average"}), text_of(pool.windows));
+    return fmt::format("{}; {}", enumerator_name(pool.kind), text_of(pool.windows));
   }
   std::string operator()(const prim::Reduce& reduce) const {
-    return fmt::format(
-        "{} over {}",
-        choose(reduce.kind, {"sum", "mean", "product", "max", "min", "argmax", "argmin"}),
-        reduce.axes);
+    return fmt::format("{} over {}", enumerator_name(reduce.kind), reduce.axes);
   }
   std::string operator()(const prim::Softmax& softmax) const {
     return fmt::format("{}axis {}", softmax.log ? "log; " : "", softmax.axis);
@@ -57,16 +50,14 @@ struct Attributes {
     return fmt::format("{}", fmt::join(parts, "; "));
   }
   std::string operator()(const prim::Pad& pad) const {
-    return fmt::format("{}; before {}", choose(pad.mode, {"constant", "edge", "reflect", "wrap"}),
-                       pad.before);
+    return fmt::format("{}; before {}", enumerator_name(pad.mode), pad.before);
   }
   std::string operator()(const prim::Gather& gather) const {
-    return fmt::format("{}; axis {}", choose(gather.kind, {"slices", "elements", "points"}),
-                       gather.axis);
+    return fmt::format("{}; axis {}", enumerator_name(gather.kind), gather.axis);
   }
   std::string operator()(const prim::Scatter& scatter) const { return (*this)(scatter.where); }
   std::string operator()(const prim::Resize& resize) const {
-    return std::string(choose(resize.mode, {"nearest", "linear", "cubic"}));
+    return std::string(enumerator_name(resize.mode));
   }
   std::string operator()(const prim::Sizes& sizes) const {
     return fmt::format("{}", fmt::join(sizes.values, ", "));

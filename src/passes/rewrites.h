@@ -61,6 +61,6 @@ Graph put_channels_first(Graph graph);
 
 /// Convolutions and products work on float16, and so does what lies between them, where that cannot
 /// overflow for ordinary values. The ports keep their types.
-Graph to_half_precision(Graph graph);
+Graph to_half_precision(const Graph& graph);
 
 }  // namespace tenon::passes

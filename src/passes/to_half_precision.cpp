@@ -173,7 +173,7 @@ class Halver {
 
 }  // namespace
 
-Graph to_half_precision(Graph graph) {  // NOLINT(performance-unnecessary-value-param)
+Graph to_half_precision(const Graph& graph) {
   return Halver(graph).run();
 }
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import tenon
-from tenon.cli import bench, build, inspect, plugin, profile, run
+from tenon.cli import bench, build, export, inspect, plugin, profile, run
 
 
 class _Parser(argparse.ArgumentParser):
@@ -24,6 +24,7 @@ def _make_parser() -> argparse.ArgumentParser:
         "run": run,
         "bench": bench,
         "build": build,
+        "export": export,
         "inspect": inspect,
         "profile": profile,
         "plugin": plugin,

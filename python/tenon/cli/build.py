@@ -41,7 +41,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     engine = options.load_model(arguments)
-    output = arguments.output or Path(arguments.model).with_suffix(".tenon")
+    model = Path(arguments.model)
+    output = arguments.output or (model.resolve() if model.is_dir() else model).with_suffix(
+        ".tenon"
+    )
     if output.exists() and output.samefile(arguments.model) and not tenon.read_engine_info(output):
         raise tenon.InvalidError(f"'{output}' is the model itself; choose another --output")
 

@@ -2,6 +2,7 @@
 
 import argparse
 from collections import Counter
+from pathlib import Path
 
 import tenon
 from tenon.cli import display, options
@@ -12,11 +13,20 @@ _LONGEST_VALUE = 200
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
     parser.add_argument("--graph", action="store_true", help="also print the optimised graph")
+    parser.add_argument("--mlir", action="store_true", help="print only that graph, as MLIR")
+    parser.add_argument(
+        "--weights", action="store_true", help="with --mlir: include them, so that it loads again"
+    )
 
 
 def execute(arguments: argparse.Namespace) -> None:
+    if arguments.mlir:
+        print(tenon.to_mlir(options.load_model(arguments), arguments.weights), end="")
+        return
+    if arguments.weights:
+        raise tenon.InvalidError("--weights goes with --mlir")
     # First, so that it shows even if the engine needs a plugin or is damaged further on.
-    if header := tenon.read_engine_info(arguments.model):
+    if Path(arguments.model).is_file() and (header := tenon.read_engine_info(arguments.model)):
         _print_header(header)
     engine = options.load_model(arguments)
     for heading, infos in (("inputs", engine.inputs), ("outputs", engine.outputs)):

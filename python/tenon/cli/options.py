@@ -30,12 +30,16 @@ def sizes(text: str) -> tuple[int, ...]:
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="an ONNX file or an engine file")
     parser.add_argument("--device", default="cpu", help="default: %(default)s")
     parser.add_argument("--precision", default="fp32", help="default: %(default)s")
     parser.add_argument(
         "--threads", type=positive_integer, metavar="N", help="default: the usable cores"
     )
+    add_source(parser)
+
+
+def add_source(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="an ONNX, engine, Paddle or MLIR file")
     parser.add_argument(
         "--plugin",
         action="append",

@@ -1,0 +1,38 @@
+#include "onnx/export.h"
+
+#include "onnx/export/scope.h"
+#include "onnx/export/write_model.h"
+#include "passes/rewrites.h"
+
+namespace tenon {
+namespace {
+
+Graph restated(Graph graph, bool half) {
+  // In this order, so that no cast comes between a convolution and its transposes.
+  if (half) graph = passes::to_half_precision(graph);
+  graph = passes::put_channels_first(std::move(graph));
+  for (Node& node : graph.nodes) {
+    if (auto* choice = std::get_if<prim::If>(&node.primitive)) {
+      choice->then_branch = std::make_shared<const Graph>(restated(*choice->then_branch, half));
+      choice->else_branch = std::make_shared<const Graph>(restated(*choice->else_branch, half));
+    }
+  }
+  return graph;
+}
+
+}  // namespace
+
+std::vector<std::byte> export_onnx(const Graph& graph, const ExportOptions& options) {
+  if (options.host != "onnxruntime" && options.host != "tensorrt") {
+    invalid("the host must be 'onnxruntime' or 'tensorrt', not '{}'", options.host);
+  }
+  if (options.precision != "fp32" && options.precision != "half") {
+    invalid("the precision must be 'fp32' or 'half', not '{}'", options.precision);
+  }
+  const Graph ready = restated(graph, options.precision == "half");
+  exporter::Document document(ready, options.host == "tensorrt");
+  const ops::Body body = exporter::Scope::write(ready, document);
+  return exporter::write_model(ready, body, document);
+}
+
+}  // namespace tenon

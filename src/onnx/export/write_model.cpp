@@ -1,0 +1,140 @@
+#include "onnx/export/write_model.h"
+
+#include <onnx/onnx_pb.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "ops/element_types.h"
+
+namespace tenon::exporter {
+namespace {
+
+using Attribute = onnx::AttributeProto;
+
+void write_body(const ops::Body& body, onnx::GraphProto& proto);
+
+void write_tensor(const Tensor& tensor, onnx::TensorProto& proto) {
+  proto.set_data_type(ops::code_of(tensor.dtype()));
+  proto.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());
+  proto.set_raw_data(std::string_view(static_cast<const char*>(tensor.data()), tensor.bytes()));
+}
+
+/// Each call sets the value, and returns its kind.
+struct AttributeWriter {
+  Attribute& proto;
+
+  Attribute::AttributeType operator()(const auto& /*other*/) const { return Attribute::UNDEFINED; }
+  auto operator()(int64_t value) const {
+    proto.set_i(value);
+    return Attribute::INT;
+  }
+  auto operator()(float value) const {
+    proto.set_f(value);
+    return Attribute::FLOAT;
+  }
+  auto operator()(const std::string& value) const {
+    proto.set_s(value);
+    return Attribute::STRING;
+  }
+  auto operator()(const Integers& values) const {
+    proto.mutable_ints()->Add(values.begin(), values.end());
+    return Attribute::INTS;
+  }
+  auto operator()(const ops::Reals& values) const {
+    proto.mutable_floats()->Add(values.begin(), values.end());
+    return Attribute::FLOATS;
+  }
+  auto operator()(const Tensor& tensor) const {
+    write_tensor(tensor, *proto.mutable_t());
+    return Attribute::TENSOR;
+  }
+  auto operator()(const ops::Subgraph& branch) const {
+    onnx::GraphProto& graph = *proto.mutable_g();
+    graph.set_name(proto.name());
+    write_body(*branch, graph);
+    for (const Name& name : branch->outputs) graph.add_output()->set_name(name);
+    return Attribute::GRAPH;
+  }
+};
+
+void write_body(const ops::Body& body, onnx::GraphProto& proto) {
+  for (const auto& [name, tensor] : body.constants) {
+    onnx::TensorProto& initializer = *proto.add_initializer();
+    initializer.set_name(name);
+    write_tensor(tensor, initializer);
+  }
+  for (const ops::Call& call : body.calls) {
+    onnx::NodeProto& node = *proto.add_node();
+    node.set_name(call.name);
+    node.set_domain(call.op.domain);
+    node.set_op_type(call.op.type);
+    for (const Name& name : call.inputs) node.add_input(name);
+    for (const Name& name : call.outputs) node.add_output(name);
+    for (const auto& [name, value] : call.attributes.entries()) {
+      Attribute& attribute = *node.add_attribute();
+      attribute.set_name(name);
+      attribute.set_type(std::visit(AttributeWriter{attribute}, value));
+    }
+  }
+}
+
+/// Runtimes take sizes of one name to be equal, so of the free dimensions only `named` get theirs.
+void write_info(const Name& name, const Type& type, const Dims& named,
+                onnx::ValueInfoProto& proto) {
+  proto.set_name(name);
+  auto& tensor = *proto.mutable_type()->mutable_tensor_type();
+  tensor.set_elem_type(ops::code_of(type.dtype));
+  auto& shape = *tensor.mutable_shape();
+  for (const Dim& dim : type.shape) {
+    auto& entry = *shape.add_dim();
+    if (dim.is_constant()) {
+      entry.set_dim_value(dim.value());
+    } else if (std::ranges::count(named, dim) > 0) {
+      entry.set_dim_param(dim.to_string());
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::byte> write_model(const Graph& graph, const ops::Body& body,
+                                   const Document& document) {
+  onnx::ModelProto model;
+  model.set_producer_name("tenon");
+  // The oldest that goes with the opset.
+  model.set_ir_version(document.opsets().at("") < 21 ? 9 : 10);
+  for (const auto& [domain, version] : document.opsets()) {
+    onnx::OperatorSetIdProto& opset = *model.add_opset_import();
+    opset.set_domain(domain);
+    opset.set_version(version);
+  }
+
+  onnx::GraphProto& proto = *model.mutable_graph();
+  proto.set_name("main");
+  Dims named;
+  for (const auto& [name, value] : graph.inputs) {
+    const Type& type = graph.type(value);
+    named.insert(named.end(), type.shape.begin(), type.shape.end());
+    write_info(name, type, named, *proto.add_input());
+  }
+  for (const auto& [name, value] : graph.outputs) {
+    write_info(name, graph.type(value), named, *proto.add_output());
+  }
+  for (const auto& [name, type] : document.declared) {
+    write_info(name, type, named, *proto.add_value_info());
+  }
+  write_body(body, proto);
+
+  const size_t size = model.ByteSizeLong();
+  if (size > std::numeric_limits<int>::max()) {
+    unsupported("the model would have {} bytes, and an ONNX file holds less than 2 GiB", size);
+  }
+  std::vector<std::byte> bytes(size);
+  if (!model.SerializeToArray(bytes.data(), static_cast<int>(size))) {
+    throw Error("the model could not be serialised");
+  }
+  return bytes;
+}
+
+}  // namespace tenon::exporter
