@@ -27,6 +27,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {0, "\x89HDF", "an HDF5 file, such as a Keras model; export it to ONNX first"},
     {0, "\x93NUMPY", "a NumPy array"},
     {0, "GGUF", "a GGUF file"},
+    {0, R"({"base_code")", "a Paddle model; load it by its path in Python, or use 'tenon export'"},
     {4, "TFL3", "a TensorFlow Lite model; convert it to ONNX first"},
     {4, "ORTM", "in ONNX Runtime's own format; load the .onnx file that it was made from"},
     {4, "\0\0\0\0{\""sv, "a safetensors file, which holds weights but no graph"},

@@ -109,6 +109,7 @@ class Halver {
     rewriter_.begin(node);
     const bool half = is_half(node);
     std::vector<ValueId> inputs;
+    inputs.reserve(node.inputs.size());
     for (const ValueId input : node.inputs) {
       inputs.push_back(half && is_mask(node, inputs.size())
                            ? half_mask(input)

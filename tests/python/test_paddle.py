@@ -73,6 +73,8 @@ def test_what_is_not_one_model(tmp_path):
     (tmp_path / "config.json").write_text("{}")
     with pytest.raises(tenon.InvalidError, match="is not an ONNX model: it is text"):
         tenon.load(tmp_path / "config.json")
+    with pytest.raises(tenon.InvalidError, match="it is a Paddle model; load it by its path"):
+        tenon.load(b'{"base_code":{"magic":"pir"}}')
     (tmp_path / "a.pdiparams").touch()
     with pytest.raises(tenon.InvalidError, match="holds only weights"):
         tenon.load(tmp_path / "a.pdiparams")
