@@ -11,6 +11,7 @@ class Kernel {
  public:
   explicit Kernel(const Site& site);
 
+  const Operands& operands() const { return operands_; }
   /// Validates again, with these shapes of the inputs, and configures.
   std::shared_ptr<const plugin::Launch> configure(std::span<const Shape> shapes) const;
   std::vector<std::byte> save() const { return custom_.kernel->save(); }

@@ -12,12 +12,12 @@
 namespace tenon::hosts {
 namespace {
 
-int32_t found_size(int64_t found, const Outputs& outputs, const std::vector<Tensor>& results) {
+int32_t found_size(int64_t found, const Outputs& outputs, std::span<const Shape> shapes) {
   for (size_t output = 0; output < outputs.tensors.size(); ++output) {
     const std::vector<Formula>& shape = outputs.tensors[output].shape;
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       if (shape[axis].kind != Formula::Kind::found || shape[axis].value != found) continue;
-      const int64_t size = results[output].shape()[axis];
+      const int64_t size = shapes[output][axis];
       if (!std::in_range<int32_t>(size)) unsupported("it found {} items, beyond int32", size);
       return static_cast<int32_t>(size);
     }
@@ -61,6 +61,14 @@ std::unique_ptr<const Node> make_node(const Site& site) {
   return is_pointwise(site) ? make_pointwise_node(site) : make_kernel_node(site);
 }
 
+std::vector<int32_t> found_sizes(const Outputs& outputs, std::span<const Shape> shapes) {
+  std::vector<int32_t> sizes(outputs.most.size());
+  for (int64_t found = 0; found < std::ssize(sizes); ++found) {
+    sizes[found] = found_size(found, outputs, shapes);
+  }
+  return sizes;
+}
+
 std::vector<Tensor> run_with_sizes(const Task& task, const Outputs& outputs,
                                    std::span<const Tensor> inputs) {
   std::vector<Tensor> results(outputs.tensors.size());
@@ -69,8 +77,10 @@ std::vector<Tensor> run_with_sizes(const Task& task, const Outputs& outputs,
     return results[output].data();
   };
   task.run(inputs, allocate, {});
-  for (int64_t found = 0; found < std::ssize(outputs.most); ++found) {
-    results.push_back(Tensor::from<int32_t>({}, {found_size(found, outputs, results)}));
+  std::vector<Shape> shapes(results.size());
+  std::ranges::transform(results, shapes.begin(), &Tensor::shape);
+  for (const int32_t size : found_sizes(outputs, shapes)) {
+    results.push_back(Tensor::from<int32_t>({}, {size}));
   }
   return results;
 }

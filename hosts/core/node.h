@@ -94,6 +94,9 @@ class Node {
 
 TENON_API std::unique_ptr<const Node> make_node(const Site& site);
 
+/// The sizes that a run found, from the shapes that it gave to outputs.
+std::vector<int32_t> found_sizes(const Outputs& outputs, std::span<const Shape> shapes);
+
 /// For hosts that allocate outputs before a run: gives the outputs, and after them an int32 scalar
 /// for each size that the run found.
 TENON_API std::vector<Tensor> run_with_sizes(const Task& task, const Outputs& outputs,

@@ -88,7 +88,8 @@ def test_pointwise_inputs_broadcast(a, b):
 
 @pytest.mark.parametrize("node", ["com.example.HardSwish", "test.Shift"])
 def test_an_input_of_unknown_rank(node):
-    graph = f"""(float[n] x, int64[r] shape) => (float[m] y, int64[r] sizes) <int64[1] flat = {{-1}}>
+    graph = f"""(float[n] x, int64[r] shape) => (float[m] y, int64[r] sizes)
+        <int64[1] flat = {{-1}}>
         {{ a = Reshape(x, shape) b = {node}(a) sizes = Shape(b) y = Reshape(b, flat) }}"""
     theirs = session(graph)
     x = np.arange(4, 10, dtype=np.float32)
