@@ -9,6 +9,7 @@
 #include "device_array.h"
 #include "dlpack.h"
 #include "engine_files.h"
+#include "formats.h"
 #include "gil.h"
 #include "kernels.h"
 #include "plugins.h"
@@ -77,6 +78,7 @@ void define(nb::module_& module) {
   define_pointwise(module);
   define_kernels(module);
   define_engine_files(module);
+  define_formats(module);
   define_plugins(module);
 
   nb::class_<Engine>(module, "Engine")

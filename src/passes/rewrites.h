@@ -36,6 +36,10 @@ Graph fold_output_scales(Graph graph);
 /// So do the scale and shift with which the `Map` in front of one ends.
 Graph fold_input_scales(Graph graph);
 
+/// Two 1x1 convolutions in a row become one, where that has fewer multiplications. So do two around
+/// a mean over pixels, as in a squeeze-and-excite block, where the mean then has fewer channels.
+Graph merge_pointwise_layers(Graph graph);
+
 /// A 1x1 convolution of an upsampled image, or of a `Concat` with one, runs on the small image.
 Graph convolve_before_upsampling(Graph graph);
 
@@ -47,5 +51,16 @@ Graph simplify_maps(Graph graph);
 
 /// Reorders nodes so that each stands right before its only reader.
 Graph schedule(Graph graph);
+
+// For other runtimes. `optimize` runs neither.
+
+/// Undoes `assign_layouts`: images have their channels first, but for a `Transpose` right before
+/// and after each node that is defined on channels last. A format whose own operators take channels
+/// first drops those pairs.
+Graph put_channels_first(Graph graph);
+
+/// Convolutions and products work on float16, and so does what lies between them, where that cannot
+/// overflow for ordinary values. The ports keep their types.
+Graph to_half_precision(const Graph& graph);
 
 }  // namespace tenon::passes

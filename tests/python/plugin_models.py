@@ -24,6 +24,14 @@ needs_plugins = pytest.mark.skipif(
 )
 
 
+def bridge(plugin: Path, host: str) -> Path:
+    """The plugin's library for another runtime. Without it, the test is skipped."""
+    library = plugin.with_stem(f"{plugin.stem}_{host}")
+    if not library.exists():
+        pytest.skip(f"the build found no headers for {host}; set {host.upper()}_ROOT")
+    return library
+
+
 def serialize(graph: str, version: int = 1) -> bytes:
     opsets = f'["" : 18, "com.example" : 1, "test" : {version}]'
     model = onnx.parser.parse_model(f"<ir_version: 8, opset_import: {opsets}> model {graph}")
