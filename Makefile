@@ -54,7 +54,7 @@ test-gpu: all
 	  -DCMAKE_LIBRARY_OUTPUT_DIRECTORY=$(abspath $(BUILD))/tests
 	$(BIN)/cmake --build $(BUILD)/gpu-plugins --parallel $(JOBS)
 	$(BIN)/ctest --test-dir $(BUILD) --tests-regex '^cuda' --verbose --no-tests=error
-	$(BIN)/python -m pytest --device=cuda --numprocesses $(JOBS) $(ARGS)
+	$(BIN)/python -m pytest --device=cuda --numprocesses $(JOBS) --dist worksteal $(ARGS)
 
 lint: $(BUILD)/build.ninja
 	@echo clang-format; $(BIN)/clang-format --dry-run --Werror $(CPP_SOURCES) $(CPP_HEADERS)
