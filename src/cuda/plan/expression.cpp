@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "cuda/plan/call.h"
+#include "expr/algebra.h"
 
 namespace tenon::cuda {
 namespace {
@@ -63,10 +64,16 @@ std::string instruction_text(const expr::Expr& expr, const Instruction& instruct
 
 std::string print_statements(const expr::Expr& expr, std::span<const std::string> inputs,
                              bool rough) {
+  const std::vector<bool> exact = expr::find_exact(expr, /*result_is_exact=*/false);
   std::string text;
   for (size_t i = 0; i < expr.code.size(); ++i) {
-    text += fmt::format("    const {} t{} = {};\n", wide_name(expr.code[i].dtype), i,
-                        instruction_text(expr, expr.code[i], inputs, rough));
+    const DType dtype = expr.code[i].dtype;
+    std::string value = instruction_text(expr, expr.code[i], inputs, rough);
+    // 16-bit arithmetic is rounded on the way only where that could turn a comparison or a step.
+    if (exact[i] && expr.code[i].op > Op::cast && wide_name(dtype) != type_name(dtype)) {
+      value = fmt::format("math::cast<{}>({})", type_name(dtype), value);
+    }
+    text += fmt::format("    const {} t{} = {};\n", wide_name(dtype), i, value);
   }
   return text + fmt::format("    return t{};\n", expr.code.size() - 1);
 }
