@@ -53,6 +53,26 @@ struct Weigh {
 };
 TENON_KERNEL("test", "Weigh", Weigh);
 
+/// Work that a row shares.
+struct Relative {
+  static Shape<2> shape(Shape<2> x) { return x; }
+  TENON_PORTABLE auto elements(Position<2> at, auto x) const {
+    return [=, first = x(at[0], 0)](int64_t column) { return x(at[0], column) - first; };
+  }
+};
+TENON_KERNEL("test", "Relative", Relative);
+
+/// Three taps, row-major, that differ between the axes. Every third row has none.
+struct Smear {
+  static Shape<4> shape(Shape<4> x) { return x; }
+  TENON_PORTABLE Taps<3> taps(int axis, int64_t index, int64_t /*from*/, int64_t /*to*/) const {
+    if (axis == 3) return {Tap{index + 2, 1}, Tap{index, 0}, Tap{index - 1, -2}};
+    const auto weight = static_cast<float>(index % 3);
+    return {Tap{index + 1, weight}, Tap{index - 1, weight}, Tap{index, weight}};
+  }
+};
+TENON_KERNEL("test", "Smear", Smear);
+
 #ifdef __CUDACC__
 __global__ void add(const float* x, float amount, float* y, int64_t size) {
   for (int64_t i = threadIdx.x; i < size; i += blockDim.x) y[i] = x[i] + amount;

@@ -11,6 +11,7 @@ import pytest
 from onnx import numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
+import devices
 import tenon
 
 pytestmark = pytest.mark.every_device
@@ -43,6 +44,9 @@ EXCLUDED = {
     # Wants the very roundings of one order of float16 operations.
     "attention_4d_causal_fp16",
 }
+if devices.on_gpu():
+    # The same. Its expected values are further from the exact ones than the GPU's are.
+    EXCLUDED.add("attention_4d_fp16$")
 
 
 def as_array(value):

@@ -46,6 +46,23 @@ def test_sound_kernels_pass():
     weigh = Check("test", "Weigh", inputs, lambda x, weights: (x * weights, x.sum(1)))
     assert plugin.check([TEST_OPS], weigh, device=devices.current).passed == ["float32", "float16"]
     assert plugin.check([TEST_OPS], shift(), device=devices.current).passed == ["float32"]
+    relative = Check("test", "Relative", [Input(["n", "m"])], lambda x: x - x[:, :1])
+    assert plugin.check([TEST_OPS], relative, device=devices.current).passed == [
+        "float32",
+        "float16",
+    ]
+
+
+@pytest.mark.parametrize("shape", [["n", "c", "h", "w"], [1, 2, 4, 700]])
+def test_a_kernel_with_taps_passes(shape):
+    def smear(x):
+        x = np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 2)], "edge")
+        x = x[..., 3:] - 2 * x[..., :-3]
+        x = x[:, :, 2:] + x[:, :, 1:-1] + x[:, :, :-2]
+        return x * (np.arange(x.shape[2]) % 3)[:, None]
+
+    check = Check("test", "Smear", [Input(shape)], smear)
+    assert plugin.check([TEST_OPS], check, device=devices.current).passed == ["float32", "float16"]
 
 
 @pytest.mark.every_device

@@ -29,6 +29,11 @@ def kernels(engine, inputs):
     return [step.kernel for step in engine.profile(inputs, runs=1)]
 
 
+def interp(x, attributes):
+    node = f"com.example.Interp<{attributes}>(x)"
+    return load(f"(float[n, c, h, w] x) => (float[n, c, p, q] y) {{ y = {node} }}").run(x)["y"]
+
+
 def between_convolutions(node):
     return f"""(float[1, 16, h, w] x) => (float[1, 16, p, q] y)
         <int64[4] size = {{16, 16, 3, 3}}, float[4] scales = {{1, 1, 2, 2}}> {{
@@ -250,15 +255,40 @@ def test_channels_last_needs_no_copies_between_convolutions():
 )
 def test_interp_agrees_with_onnx_resize(attributes, mode, coordinates, rounding, size):
     ports = "(float[n, c, h, w] x) => (float[n, c, p, q] y)"
-    interp = f"Interp<{attributes}, outputHeight = {size[0]}, outputWidth = {size[1]}>"
     resize = parser.parse_model(f"""<ir_version: 8, opset_import: ["" : 18]> model {ports}
         <int64[4] sizes = {{2, 3, {size[0]}, {size[1]}}}> {{ y = Resize<mode = "{mode}",
         coordinate_transformation_mode = "{coordinates}",
         nearest_mode = "{rounding}">(x, , , sizes) }}""")
     x = random(2, 3, 6, 5)
     [expected] = ReferenceEvaluator(resize).run(None, {"x": x})
-    actual = load(f"{ports} {{ y = com.example.{interp}(x) }}").run(x)["y"]
+    actual = interp(x, f"{attributes}, outputHeight = {size[0]}, outputWidth = {size[1]}")
     np.testing.assert_allclose(actual, expected, atol=1e-5)
+
+
+# One strip of columns, several, and pixels too wide for any, which take the GPU's way.
+@pytest.mark.parametrize(("channels", "width"), [(1, 5), (3, 400), (4, 5), (300, 9), (2100, 3)])
+def test_interp_agrees_with_the_built_in_also_at_infinities(channels, width):
+    x = random(2, channels, 3, width)
+    x[1, -1, 1, 1] = x[1, 0, -1, -1] = np.inf
+    size = (5, 2 * width - 1)
+    given = f"resizeType = 2, alignCorners = 1, outputHeight = {size[0]}, outputWidth = {size[1]}"
+    expected = tenon.kernels.resize(x, size, coordinates="align_corners")
+    assert np.isinf(expected).sum() == 9 + 4
+    np.testing.assert_allclose(interp(x, given), expected, atol=1e-5, equal_nan=False)
+
+
+def test_interp_floors_whole_numbers_to_themselves():
+    for old, new in [(14, 31), (6, 74), (26, 22), (49, 7), (2, 41)]:
+        x = np.arange(old, dtype=np.float32).reshape(1, 1, 1, old)
+        for ctm, half in [(4, 0), (5, 1)]:
+            y = interp(x, f"resizeType = 1, ctm = {ctm}, outputHeight = 1, outputWidth = {new}")
+            np.testing.assert_array_equal(y.ravel(), (2 * np.arange(new) + half) * old // (2 * new))
+
+
+def test_interp_refuses_to_make_something_of_nothing():
+    with pytest.raises(tenon.InvalidError, match="the input is empty"):
+        interp(random(1, 2, 0, 3), "resizeType = 2, outputHeight = 2, outputWidth = 2")
+    assert interp(random(1, 0, 2, 3), "resizeType = 2, outputHeight = 2, outputWidth = 2").size == 0
 
 
 YOLO = """(float[n, 14, h, w] x) => (float[k, 5] doubled, int64[k, 2] labels)
