@@ -29,8 +29,8 @@ struct Position {
 };
 
 /// The loops around a portable kernel's function. A `Body` has `kRank`, `kLayout`, the `extent` to
-/// cover, and `start_row(position)`, which gives a function of the innermost index. Units count the
-/// positions in the stored order.
+/// cover, `start_row(position)`, which gives a function of the innermost index, and
+/// `cover_in_strips(begin, end)`, which may decline. Units count the positions in the stored order.
 namespace detail {
 
 template <class Body, int Place>
@@ -69,6 +69,7 @@ void cover_rows(const Body& body, Position<Body::kRank> at, int64_t rows, int64_
 /// `body` is a copy, which no store can alias.
 template <class Body>
 void cover(const Body body, int64_t begin, int64_t end) {  // NOLINT(performance-*)
+  if (body.cover_in_strips(begin, end)) return;
   constexpr int kInner = kInnerAxis<Body>;
   constexpr int kOuter = kOuterAxis<Body>;
   const int64_t width = body.extent[kInner];

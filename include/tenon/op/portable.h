@@ -2,6 +2,7 @@
 
 #include "tenon/op/loops.h"
 #include "tenon/op/native.h"
+#include "tenon/op/separable.h"
 
 namespace tenon::op {
 
@@ -78,6 +79,10 @@ struct Body<
       requires(const Kernel& kernel, Position<kRank> at, Dense<const T, InputRank>... inputs) {
         kernel.elements(at, inputs...);
       };
+  static constexpr bool kSeparable = requires(const Kernel& kernel) { kernel.taps(0, 0, 0, 0); };
+  static_assert(!kSeparable || (sizeof...(Input) == 1 && sizeof...(Output) == 1 && kRank == 4 &&
+                                ((InputRank == 4) && ...)),
+                "a kernel with taps has one input and one output, each of four dimensions");
 
   Kernel kernel;
   Slots<std::index_sequence<Input...>, Dense<const T, InputRank>...> inputs;
@@ -110,12 +115,33 @@ struct Body<
     } else if constexpr (kStaged) {
       return [this, start, element = kernel.elements(start, get<Input>(inputs)...)](
                  int64_t column) { store(moved(start, column), element(column)); };
+    } else if constexpr (kSeparable) {
+      return [this, start](int64_t column) {
+        const Position<kRank> at = moved(start, column);
+        store(at, filtered(kernel, at, get<0>(inputs)));
+      };
     } else {
       return [this, start](int64_t column) {
         const Position<kRank> at = moved(start, column);
         store(at, kernel.element(at, get<Input>(inputs)...));
       };
     }
+  }
+
+  /// Computes these units in a way that only a CPU has, if there is one.
+  bool cover_in_strips(int64_t begin, int64_t end) const {
+    if constexpr (kSeparable) {
+      using Strip = detail::Strip<Kernel, Dense<const T, kRank>, Dense<T, kRank>>;
+      const int64_t channels = kLayout == Layout::channels_last ? shape[1] : 1;
+      const int64_t pixels = begin < end ? Strip::pixels_for(channels) : 0;
+      for (int64_t first = 0; pixels > 0 && first < shape[kWidth]; first += pixels) {
+        Strip(kernel, get<0>(inputs), get<0>(outputs), channels, first,
+              std::min(pixels, shape[kWidth] - first))
+            .cover(begin, end);
+      }
+      return pixels > 0;
+    }
+    return false;
   }
 
   TENON_PORTABLE static Position<kRank> moved(Position<kRank> at, int64_t column) {
@@ -173,6 +199,13 @@ class Portable {
     with_body(tensors, [&](const auto& body) {
       for (const int64_t size : body.extent) configuration.units *= size;
     });
+    if constexpr (BodyOf<float>::kSeparable) {
+      const Tensor image = tensors.input(0);
+      const Tensor output = tensors.output(0);
+      require(image.size(0) == output.size(0) && image.size(1) == output.size(1),
+              "a kernel with taps must keep the batch and the channels");
+      require(image.size() > 0 || output.size() == 0, "the input is empty, but the output is not");
+    }
     for (int index = 1; !BodyOf<float>::kByRow && index < tensors.output_count(); ++index) {
       const std::span<const int64_t> shape = tensors.output(index).shape();
       require(std::equal(shape.begin(), shape.end(), tensors.output(0).shape().begin()),
@@ -239,8 +272,10 @@ class Portable {
 ///     float element(Position<R>, auto inputs...) const;  // a std::array for several outputs
 ///     auto elements(Position<R>, auto inputs...) const;  // for a row: gives `element(index)`
 ///     void row(Position<R>, auto inputs..., auto outputs...) const;
+///     Taps<N> taps(int axis, int64_t index, int64_t from, int64_t to) const;
 ///
 /// A row runs along the innermost stored axis of the first output, whose index is given as 0.
+/// `taps` filters axes 2 and 3 of an image, each from `from` to `to` elements.
 template <class Kernel>
 Definition portable(std::string_view domain, std::string_view name,
                     const Registration& registration = {}) {
