@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "base/fail.h"
@@ -12,6 +13,29 @@ namespace tenon {
 namespace {
 
 using prim::Resize;
+
+/// Of two whole numbers.
+struct Fraction {
+  double numerator = 0;
+  double denominator = 1;
+};
+
+/// The simplest fraction that rounds to `scale`. The float 0.2 is slightly more than the fifth that
+/// was meant, and taken literally it would put every output just short of its input.
+Fraction simplest_fraction(float scale) {
+  // The convergents of its continued fraction.
+  Fraction previous{0, 1};
+  Fraction current{1, 0};
+  double rest = scale;
+  while (std::isfinite(rest)) {
+    const double whole = std::floor(rest);
+    previous = std::exchange(current, {whole * current.numerator + previous.numerator,
+                                       whole * current.denominator + previous.denominator});
+    if (static_cast<float>(current.numerator / current.denominator) == scale) break;
+    rest = 1 / (rest - whole);
+  }
+  return current;
+}
 
 /// Where each output lies in the input. The scale is kept as a fraction and each formula divides
 /// once, in double, so a position that is exactly a tie or an end comes out exactly so.
@@ -86,22 +110,20 @@ int reach_of(const Resize& resize, double sharpness) {
   return static_cast<int>(reach);
 }
 
-}  // namespace
-
-Fraction simplest_fraction(float scale) {
-  // The convergents of its continued fraction.
-  Fraction previous{0, 1};
-  Fraction current{1, 0};
-  double rest = scale;
-  while (std::isfinite(rest)) {
-    const double whole = std::floor(rest);
-    previous = std::exchange(current, {whole * current.numerator + previous.numerator,
-                                       whole * current.denominator + previous.denominator});
-    if (static_cast<float>(current.numerator / current.denominator) == scale) break;
-    rest = 1 / (rest - whole);
+/// The last output's taps that have no weight become copies of its heaviest, and share its weight.
+void replace_weightless_taps(Resampling& table) {
+  const std::span indices = std::span(table.indices).last(table.taps);
+  const std::span weights = std::span(table.weights).last(table.taps);
+  const auto heaviest = std::ranges::max_element(weights) - weights.begin();
+  weights[heaviest] /= static_cast<float>(1 + std::ranges::count(weights, 0.0F));
+  for (int tap = 0; tap < table.taps; ++tap) {
+    if (weights[tap] != 0) continue;
+    indices[tap] = indices[heaviest];
+    weights[tap] = weights[heaviest];
   }
-  return current;
 }
+
+}  // namespace
 
 Resampling resampling(const Resize& resize, int axis, int64_t input_size) {
   const std::optional<Resize::Axis>& settings = resize.axes.at(axis);
@@ -150,6 +172,7 @@ Resampling resampling(const Resize& resize, int axis, int64_t input_size) {
     const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
     const double factor = sum == 0 ? 0 : 1 / sum;
     for (int tap = 0; tap < table.taps; ++tap) add_tap(first + tap, weights[tap] * factor);
+    replace_weightless_taps(table);
   }
   return table;
 }

@@ -6,19 +6,10 @@
 
 namespace tenon {
 
-/// Of two whole numbers.
-struct Fraction {
-  double numerator = 0;
-  double denominator = 1;
-};
-
-/// The simplest fraction that rounds to `scale`. The float 0.2 is slightly more than the fifth that
-/// was meant, and taken literally it would put every output just short of its input.
-Fraction simplest_fraction(float scale);
-
 /// A `Resize` along one axis, as a table: output i is the sum over t < taps of
 /// weights[i * taps + t] * input[indices[i * taps + t]]. Every mode reduces to this, so each is
-/// written once for all back ends.
+/// written once for all back ends. An input that has no weight in an output is not among its taps,
+/// where an infinity would give NaN: other taps are repeated instead.
 struct Resampling {
   int taps = 1;
   std::vector<int32_t> indices;

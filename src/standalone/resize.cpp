@@ -104,25 +104,28 @@ bool suits_kernels(const View& row) {
          row.strides[0] > 0;
 }
 
-cpu::RowCopy row_copy(const Function& function, const View& from, const View& to,
-                      const Description& output) {
-  const cpu::StridedMap map(StoredFunction(function, {{from.dtype}}, output).in_float32(),
-                            {from, to});
+/// Of the descriptions it uses only scales and zero points.
+cpu::RowCopy row_copy(const View& from, Description input, const View& to, Description output) {
+  input.dtype = from.dtype;
+  output.dtype = to.dtype;
+  const cpu::StridedMap map(
+      StoredFunction(Builtin::identity, {std::move(input)}, std::move(output)).in_float32(),
+      {from, to});
   return [map](const void* row, void* results) { map.run(&row, results, {0, map.size()}); };
 }
 
-cpu::RowCopy row_reader(const View& images) {
+/// The zero point goes first, since rounded weights would not mix it into exactly itself.
+cpu::RowCopy row_reader(const View& images, const Request& request) {
   const auto [row, floats] = row_of(images);
-  return suits_kernels(row) ? nullptr : row_copy(Builtin::identity, row, floats, {});
+  if (suits_kernels(row)) return nullptr;
+  return row_copy(row, {.zero_point = request.input.zero_point}, floats, {});
 }
 
-/// Weights add up to 1, so the input can be dequantised after it has been mixed.
+/// The input's scale goes last, where it merges with the output's.
 cpu::RowCopy row_writer(const View& images, const Request& request) {
   const auto [row, floats] = row_of(images);
-  const double scale = request.input.scale;
-  const double zero_point = request.input.zero_point;
-  if (suits_kernels(row) && scale == 1 && zero_point == 0) return nullptr;
-  return row_copy({Builtin::linear, scale, -zero_point * scale}, floats, row, request.output);
+  if (suits_kernels(row) && request.input.scale == 1) return nullptr;
+  return row_copy(floats, {.scale = request.input.scale}, row, request.output);
 }
 
 cpu::RowResampler resampler_for(Request request) {
@@ -136,8 +139,9 @@ cpu::RowResampler resampler_for(Request request) {
                              .output = output,
                              .vertical = table(output.rank() - 3),
                              .horizontal = table(output.rank() - 2),
-                             .read_row = row_reader(input),
-                             .write_row = row_writer(output, request)});
+                             .read_row = row_reader(input, request),
+                             .write_row = row_writer(output, request),
+                             .zero_point = request.input.zero_point});
 }
 
 /// The calling thread's own, which it keeps for the next run.

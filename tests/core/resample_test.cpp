@@ -1,5 +1,8 @@
 #include "graph/resample.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "core/helpers.h"
 
 namespace tenon::test {
@@ -73,6 +76,15 @@ TEST(Resample, WidensTheFilterToAntialias) {
   EXPECT_TRUE(resizes(resize, 4, {}, {5.0F / 8, 19.0F / 8}));
   resize.exclude_outside = true;
   EXPECT_TRUE(resizes(resize, 4, {}, {5.0F / 7, 16.0F / 7}));
+}
+
+TEST(Resample, LeavesOutInputsThatHaveNoWeight) {
+  const std::vector<float> row{1.1F, HUGE_VALF, 3.3F, -HUGE_VALF, 0.7F};
+  for (const Resize::Mode mode : {Resize::Mode::linear, Resize::Mode::cubic}) {
+    const Resize same{.axes = {Resize::Axis{5}}, .mode = mode};
+    const Tensor result = run(same, {floats({5}, row)});
+    EXPECT_TRUE(std::ranges::equal(result.values<const float>(), row));
+  }
 }
 
 TEST(Resample, UsesKeysCubic) {

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "base/shape.h"
 #include "cpu/harness.h"
 #include "graph/resample.h"
@@ -29,7 +31,7 @@ std::vector<double> resampled(const std::vector<double>& values, Shape& shape, i
 
 TEST(Resize, AnyAxesStridesTypesAndWindows) {
   for_each_target([] {
-    for (int seed = 0; seed < 200; ++seed) {
+    for (int seed = 0; seed < trials(200); ++seed) {
       SCOPED_TRACE(seed);
       Random random(seed);
       Shape shape(random.integer(2, 4));
@@ -75,14 +77,19 @@ TEST(Resize, AnyAxesStridesTypesAndWindows) {
 
 TEST(Resize, PhotographsOfFewChannels) {
   for_each_target([] {
-    for (int seed = 0; seed < 60; ++seed) {
+    for (int seed = 0; seed < trials(200); ++seed) {
       Random random(seed);
       Shape shape{random.integer(2, 9), random.integer(2, 150), random.integer(1, 4)};
       const Shape resized{random.integer(1, 9), random.integer(1, 150), shape[2]};
       Scattered input(random, shape, random.pick({DType::u8, DType::f32}), /*dense=*/true);
       Scattered output(random, resized, random.pick({DType::u8, DType::f32}), /*dense=*/true);
-      Resize::configure(input.description(), output.description(), {.axes = {0, 1}})
-          .run(input.data(), output.data());
+      Scattered rows = output;
+      const auto kernel =
+          Resize::configure(input.description(), output.description(), {.axes = {0, 1}});
+      kernel.run(input.data(), output.data());
+      for (int64_t row = kernel.window().end; row > 0; --row)
+        kernel.run(input.data(), rows.data(), {{row - 1, row}});
+      ASSERT_EQ(rows.memory(), output.memory()) << seed;
       std::vector<double> expected = input.values();
       for (const int axis : {0, 1}) {
         const prim::Resize resize{.axes = {prim::Resize::Axis{resized[axis]}},
@@ -90,6 +97,53 @@ TEST(Resize, PhotographsOfFewChannels) {
         expected = resampled(expected, shape, axis, resampling(resize, 0, shape[axis]));
       }
       ASSERT_TRUE(output.holds(expected)) << seed;
+    }
+  });
+}
+
+TEST(Resize, AnInfinityReachesOnlyTheOutputsInWhichItHasWeight) {
+  constexpr int64_t kSide = 19;
+  for_each_target([] {
+    for (const int64_t channels : {1, 2, 3, 4, 5, 16}) {
+      for (const int64_t side : {(kSide + 1) / 2, kSide, 2 * kSide - 1}) {
+        for (const int64_t place : {0, 7, 8, 18}) {
+          std::vector<float> image(kSide * kSide * channels, 1);
+          image[(place * kSide + place) * channels] = HUGE_VALF;
+          std::vector<float> results(side * side * channels);
+          Resize::configure(
+              {.shape = {kSide, kSide, channels}}, {.shape = {side, side, channels}},
+              {.coordinates = ResizeOptions::Coordinates::align_corners, .axes = {0, 1}})
+              .run(image.data(), results.data());
+          const auto is_near = [&](int64_t i) {
+            return std::abs(i * (kSide - 1) - place * (side - 1)) < side - 1;
+          };
+          for (int64_t i = 0; i < std::ssize(results); ++i) {
+            const bool reached =
+                i % channels == 0 && is_near(i / channels % side) && is_near(i / channels / side);
+            ASSERT_EQ(results[i], reached ? HUGE_VALF : 1)
+                << channels << " channels, side " << side << ", place " << place << ", element "
+                << i;
+          }
+        }
+      }
+    }
+  });
+}
+
+TEST(Resize, TheZeroPointBecomesExactlyZero) {
+  for_each_target([] {
+    for (int32_t zero_point = 0; zero_point < 256; zero_point += 5) {
+      const int64_t channels = 1 + zero_point % 6;
+      const Description input{DType::u8, {7, 23, channels}, {}, 0.037F, zero_point};
+      const std::vector<uint8_t> image(element_count(input.shape), zero_point);
+      for (const auto mode : {ResizeOptions::Mode::linear, ResizeOptions::Mode::cubic}) {
+        for (const Shape& shape : {Shape{3, 13, channels}, Shape{9, 31, channels}}) {
+          std::vector<float> results(element_count(shape), 1);
+          Resize::configure(input, {.shape = shape}, {.mode = mode, .axes = {0, 1}})
+              .run(image.data(), results.data());
+          ASSERT_EQ(results, std::vector<float>(results.size())) << zero_point;
+        }
+      }
     }
   });
 }

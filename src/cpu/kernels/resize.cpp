@@ -3,6 +3,8 @@
 #include <hwy/cache_control.h>
 
 #include <array>
+#include <cstring>
+#include <type_traits>
 #include <utility>
 
 #include "base/memory.h"
@@ -81,74 +83,134 @@ void mix_pixels(const MixPixelsCall& call) {
 
 using Quad = hn::FixedTag<float, kNeighbourLanes>;
 
-/// With two offsets, half of the lanes come from each.
-template <class Tag, class T, class... Offset>
-HWY_INLINE hn::Vec<Tag> load_as_floats(Tag tag, const T* row, int64_t low, Offset... high) {
-  const hn::Rebind<T, Tag> whole;
-  const auto stored = [&]() TENON_INLINE_LAMBDA {
-    if constexpr (sizeof...(high) == 0) {
-      return hn::LoadU(whole, row + low);
-    } else {
-      const hn::Half<hn::Rebind<T, Tag>> half;
-      return hn::Combine(whole, hn::LoadU(half, row + high)..., hn::LoadU(half, row + low));
-    }
-  }();
-  if constexpr (hwy::IsFloat<T>()) {
-    return stored;
+/// A quad for each of one or two pixels. With more, joining them would cost what it saves.
+using Quads = hn::CappedTag<float, 2 * kNeighbourLanes>;
+constexpr int64_t kQuads = kLanesOf<Quads> / kNeighbourLanes;
+
+/// The pixels that start `kShift` elements after `offsets`. Bytes become integers.
+template <class T, int kShift>
+HWY_INLINE auto load_pixels(const T* row, const int32_t* offsets) {
+  using Tag = hn::Rebind<std::conditional_t<hwy::IsFloat<T>(), float, int32_t>, Quads>;
+  const Tag tag;
+  const hn::Rebind<T, Quad> stored;
+  if constexpr (kQuads == 1 && hwy::IsFloat<T>()) {
+    return hn::LoadU(stored, row + offsets[0] + kShift);
+  } else if constexpr (kQuads == 1) {
+    return hn::PromoteTo(tag, hn::LoadU(stored, row + offsets[0] + kShift));
+  } else if constexpr (hwy::IsFloat<T>()) {
+    return hn::Combine(tag, hn::LoadU(stored, row + offsets[1] + kShift),
+                       hn::LoadU(stored, row + offsets[0] + kShift));
   } else {
-    return hn::ConvertTo(tag, hn::PromoteTo(hn::RebindToSigned<Tag>(), stored));
+    // Both neighbours come from the same loads. An index with its top bit set gives 0.
+    const auto both = [&](int32_t offset) TENON_INLINE_LAMBDA {
+      uint64_t bytes = 0;
+      std::memcpy(&bytes, row + offset, sizeof(bytes));
+      return hn::BitCast(tag, hn::Set(hn::Repartition<uint64_t, Tag>(), bytes));
+    };
+    constexpr int32_t kFirst = -256 + kShift;
+    return hn::TableLookupBytesOr0(
+        hn::ConcatUpperLower(tag, both(offsets[1]), both(offsets[0])),
+        hn::Dup128VecFromValues(tag, kFirst, kFirst + 1, kFirst + 2, kFirst + 3));
   }
 }
 
-/// Each step is done for all `kPixels` before the next, since one pixel alone is a long chain of
-/// latencies.
-template <class T, bool kTwoRows, int64_t kChannels, int64_t kPixels>
-HWY_INLINE void mix_group(const MixNeighboursCall& call, const hn::Vec<Quad> (&row_weights)[2],
-                          int64_t first) {
-  // With one channel a vector holds both neighbours of two pixels, and else one neighbour of one.
-  constexpr bool kPairs = kChannels == 1 && kPixels == kNeighbourLanes;
-  constexpr int64_t kVectors = kPairs ? 2 : 2 * kPixels;
-  const Quad quad;
-  const int32_t* indices = call.indices + 2 * first;
-  const float* weights = call.weights + 2 * first;
-  float* out = call.out + first * kChannels;
-  const auto read = [&](const void* row, int64_t i) TENON_INLINE_LAMBDA {
-    const auto* elements = static_cast<const T*>(row);
-    if constexpr (kPairs) return load_as_floats(quad, elements, indices[4 * i], indices[4 * i + 2]);
-    return load_as_floats(quad, elements, (indices[i / 2 * 2] + i % 2) * kChannels);
-  };
-
-  hn::Vec<Quad> values[kVectors];
-  TENON_UNROLLED(i, kVectors) values[i] = read(call.row, i);
-  if constexpr (kTwoRows) {
-    TENON_UNROLLED(i, kVectors) values[i] = hn::Mul(values[i], row_weights[0]);
-    TENON_UNROLLED(i, kVectors)
-    values[i] = hn::MulAdd(read(call.second_row, i), row_weights[1], values[i]);
-  }
-  if constexpr (kPairs) {
-    TENON_UNROLLED(i, 2) values[i] = hn::Mul(values[i], hn::LoadU(quad, weights + 4 * i));
-    hn::StoreU(hn::Add(hn::ConcatEven(quad, values[1], values[0]),
-                       hn::ConcatOdd(quad, values[1], values[0])),
-               quad, out);
+/// The same for four pixels of one channel. Both neighbours come from the same loads.
+template <class T, int kShift>
+HWY_INLINE auto load_singles(const T* row, const int32_t* offsets) {
+  if constexpr (hwy::IsFloat<T>()) {
+    const Quad quad;
+    const auto pairs = [&](int i) TENON_INLINE_LAMBDA {
+      const hn::Half<Quad> half;
+      return hn::Combine(quad, hn::LoadU(half, row + offsets[i + 1]),
+                         hn::LoadU(half, row + offsets[i]));
+    };
+    return kShift == 0 ? hn::ConcatEven(quad, pairs(2), pairs(0))
+                       : hn::ConcatOdd(quad, pairs(2), pairs(0));
   } else {
-    TENON_UNROLLED(i, kPixels)
-    values[2 * i] = hn::Mul(values[2 * i], hn::Set(quad, weights[2 * i]));
-    TENON_UNROLLED(i, kPixels) {
-      hn::StoreU(hn::MulAdd(values[2 * i + 1], hn::Set(quad, weights[2 * i + 1]), values[2 * i]),
-                 quad, out + i * kChannels);
+    auto pairs = hn::Zero(hn::Repartition<uint16_t, Quad>());
+    TENON_UNROLLED(i, kNeighbourLanes) {
+      uint16_t pair = 0;
+      std::memcpy(&pair, row + offsets[i], sizeof(pair));
+      pairs = hn::InsertLane(pairs, 2 * i, pair);
     }
+    const hn::RebindToSigned<Quad> words;
+    return kShift == 0 ? hn::And(hn::BitCast(words, pairs), hn::Set(words, 0xFF))
+                       : hn::ShiftRight<8>(hn::BitCast(words, pairs));
   }
+}
+
+/// Of four weights, those for vector number `index`, each in all lanes of its pixel.
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> spread(Tag tag, const float* weights, int64_t index) {
+  if constexpr (kQuads == 1) {
+    return hn::Set(tag, weights[index]);
+  } else {
+    constexpr auto kLane = [](int32_t lane) { return 0x03020100 + 0x04040404 * lane; };
+    alignas(32) static constexpr int32_t kPlaces[] = {
+        kLane(0), kLane(0), kLane(0), kLane(0), kLane(1), kLane(1), kLane(1), kLane(1),
+        kLane(2), kLane(2), kLane(2), kLane(2), kLane(3), kLane(3), kLane(3), kLane(3)};
+    const hn::RebindToSigned<Tag> words;
+    return hn::BitCast(tag, hn::TableLookupBytes(hn::BitCast(words, hn::LoadDup128(tag, weights)),
+                                                 hn::Load(words, kPlaces + index * kLanesOf<Tag>)));
+  }
+}
+
+template <class T, class V>
+HWY_INLINE V mix_sides(V left, V left_weight, V right, V right_weight) {
+  if constexpr (hwy::IsFloat<T>()) {
+    right = hn::IfThenZeroElse(hn::Eq(right_weight, hn::Zero(hn::DFromV<V>())), right);
+  }
+  return hn::MulAdd(right, right_weight, hn::Mul(left, left_weight));
 }
 
 template <class T, bool kTwoRows, int64_t kChannels>
 void mix_neighbours_of(const MixNeighboursCall call) {
-  const hn::Vec<Quad> row_weights[] = {hn::Set(Quad(), kTwoRows ? call.row_weights[0] : 1),
-                                       hn::Set(Quad(), kTwoRows ? call.row_weights[1] : 0)};
-  int64_t pixel = 0;
-  for (; pixel + 4 <= call.pixels; pixel += 4)
-    mix_group<T, kTwoRows, kChannels, 4>(call, row_weights, pixel);
-  for (; pixel < call.pixels; ++pixel)
-    mix_group<T, kTwoRows, kChannels, 1>(call, row_weights, pixel);
+  const float upper_weight = kTwoRows ? call.row_weights[0] : 1;
+  const float lower_weight = kTwoRows ? call.row_weights[1] : 0;
+  const auto mix_rows = [&](auto load_from, int64_t pixel) TENON_INLINE_LAMBDA {
+    const auto upper = load_from(static_cast<const T*>(call.row), call.offsets + pixel);
+    if constexpr (kTwoRows) {
+      const auto lower = load_from(static_cast<const T*>(call.second_row), call.offsets + pixel);
+      const hn::DFromV<decltype(upper)> stored;
+      const hn::RebindToFloat<decltype(stored)> tag;
+      if constexpr (hwy::IsFloat<T>()) {
+        return hn::MulAdd(lower, hn::Set(tag, lower_weight),
+                          hn::Mul(upper, hn::Set(tag, upper_weight)));
+      } else {
+        return hn::MulAdd(hn::ConvertTo(tag, hn::Sub(lower, upper)), hn::Set(tag, lower_weight),
+                          hn::ConvertTo(tag, hn::Sub(upper, hn::Set(stored, call.zero_point))));
+      }
+    } else {
+      return upper;
+    }
+  };
+
+  cover(call.pixels, kNeighbourLanes, [&](int64_t first) TENON_INLINE_LAMBDA {
+    const Quad quad;
+    const float* left_weights = call.left_weights + first;
+    const float* right_weights = call.right_weights + first;
+    float* out = call.out + first * kChannels;
+    if constexpr (kChannels == 1) {
+      hn::StoreU(mix_sides<T>(mix_rows(load_singles<T, 0>, first), hn::LoadU(quad, left_weights),
+                              mix_rows(load_singles<T, 1>, first), hn::LoadU(quad, right_weights)),
+                 quad, out);
+    } else {
+      hn::Vec<Quads> results[kNeighbourLanes / kQuads];
+      TENON_UNROLLED(i, kNeighbourLanes / kQuads) {
+        results[i] = mix_sides<T>(mix_rows(load_pixels<T, 0>, first + i * kQuads),
+                                  spread(Quads(), left_weights, i),
+                                  mix_rows(load_pixels<T, kChannels>, first + i * kQuads),
+                                  spread(Quads(), right_weights, i));
+      }
+      TENON_UNROLLED(i, kNeighbourLanes / kQuads) {
+        hn::StoreU(hn::ExtractBlock<0>(results[i]), quad, out + i * kQuads * kChannels);
+        if constexpr (kQuads > 1) {
+          hn::StoreU(hn::ExtractBlock<kQuads - 1>(results[i]), quad,
+                     out + (i * kQuads + 1) * kChannels);
+        }
+      }
+    }
+  });
 }
 
 template <int64_t kChannels = 1>
@@ -191,25 +253,34 @@ void mix_rows(const MixRowsCall& call) {
   }
 }
 
-template <int kTaps>
+template <int kTaps, bool kWithAbove = false>
 void mix_elements_with(const MixElementsCall call) {
   const int taps = kTaps > 0 ? kTaps : call.taps;
-  const auto values = [&](int64_t entry) TENON_INLINE_LAMBDA {
-    const auto indices = hn::LoadU(hn::RebindToSigned<Floats>(), call.indices + entry * kLanes);
-    return hn::TableLookupLanes(load(call.input + call.windows[entry]),
-                                hn::IndicesFromVec(kFloats, indices));
-  };
+  const MixWithAbove& then = call.then;
+  const Vector above_weight = splat(kWithAbove ? then.weights[0] : 0);
+  const Vector own_weight = splat(kWithAbove ? then.weights[1] : 0);
   for (int64_t vector = 0; vector < call.vectors; ++vector) {
-    const int64_t first = vector * taps;
-    Vector sum = hn::Mul(values(first), load(call.weights + first * kLanes));
-    for (int64_t entry = first + 1; entry < first + taps; ++entry) {
-      sum = hn::MulAdd(values(entry), load(call.weights + entry * kLanes), sum);
+    const int32_t* indices = call.indices + call.patterns[vector];
+    const float* weights = call.weights + call.patterns[vector];
+    const auto values = [&](int64_t tap) TENON_INLINE_LAMBDA {
+      const auto lanes = hn::LoadU(hn::RebindToSigned<Floats>(), indices + tap * kLanes);
+      return hn::TableLookupLanes(load(call.input + call.windows[vector * taps + tap]),
+                                  hn::IndicesFromVec(kFloats, lanes));
+    };
+    Vector sum = hn::Mul(values(0), load(weights));
+    for (int64_t tap = 1; tap < taps; ++tap)
+      sum = hn::MulAdd(values(tap), load(weights + tap * kLanes), sum);
+    const int64_t first = vector * kLanes;
+    store(sum, call.out + first);
+    if constexpr (kWithAbove) {
+      store(hn::MulAdd(sum, own_weight, hn::Mul(load(then.above + first), above_weight)),
+            then.out + first, then.floats - first);
     }
-    store(sum, call.out + vector * kLanes);
   }
 }
 
 void mix_elements(const MixElementsCall& call) {
+  if (call.then.above != nullptr) return mix_elements_with<2, true>(call);
   call.taps == 2 ? mix_elements_with<2>(call) : mix_elements_with<0>(call);
 }
 

@@ -18,12 +18,23 @@ struct MixPixelsCall {
   int64_t out_stride = 0;
 };
 
-/// The same for pixels too narrow to fill vectors: each output element has taps of its own.
+/// What `mix_rows` would make of two rows, the second of which is still in registers. Its stores
+/// wait for memory while the shuffles go on.
+struct MixWithAbove {
+  /// Null if there is nothing to do.
+  const float* above = nullptr;
+  const float* weights = nullptr;
+  float* out = nullptr;
+  int64_t floats = 0;
+};
+
+/// `MixPixelsCall` for pixels too narrow to fill vectors: each output element has taps of its own.
 struct MixElementsCall {
   /// Whole vectors of output.
   int64_t vectors = 0;
   int taps = 1;
-  /// Both are [vectors][taps][lanes].
+  /// For each vector, where its [taps][lanes] start in `indices` and `weights`.
+  const int32_t* patterns = nullptr;
   const int32_t* indices = nullptr;
   const float* weights = nullptr;
   /// [vectors][taps]. Indices count from these positions and are less than a vector, so that a load
@@ -31,6 +42,8 @@ struct MixElementsCall {
   const int32_t* windows = nullptr;
   const float* input = nullptr;
   float* out = nullptr;
+  /// Only with two taps.
+  MixWithAbove then;
 };
 
 /// A weighted sum of dense rows of pixels, from pixel `first` on. `out` points at that pixel.
@@ -48,22 +61,33 @@ struct MixRowsCall {
   bool stream = false;
 };
 
+/// The most channels, and the fewest pixels, that `mix_neighbours` takes.
 inline constexpr int64_t kNeighbourLanes = 4;
 
-/// Linear interpolation of dense pixels that have at most `kNeighbourLanes` channels. Each is made
-/// of two neighbours in one or two rows. It may read and write that many elements from the start of
-/// any pixel.
+/// How many elements `mix_neighbours` may read from the start of a left neighbour.
+constexpr int64_t neighbour_reach(int64_t channels, bool bytes) {
+  if (channels == 1) return 2;
+  return kNeighbourLanes + (bytes ? kNeighbourLanes : channels);
+}
+
+/// Linear interpolation of narrow, dense pixels. Each is made of two neighbours in one or two rows.
+/// It may write `kNeighbourLanes` elements from the start of any pixel.
 struct MixNeighboursCall {
   int64_t pixels = 0;
   int64_t channels = 0;
-  /// Two of each per pixel.
-  const int32_t* indices = nullptr;
-  const float* weights = nullptr;
+  /// Of each left neighbour, in elements.
+  const int32_t* offsets = nullptr;
+  const float* left_weights = nullptr;
+  /// A right neighbour whose weight is 0 is ignored, even if it is not finite.
+  const float* right_weights = nullptr;
   const void* row = nullptr;
-  /// With a second row come two weights for the rows, and then they may hold uint8, not floats.
+  /// With a second row come two weights for the rows, which add up to 1, and then they may hold
+  /// uint8.
   const void* second_row = nullptr;
   const float* row_weights = nullptr;
   bool bytes = false;
+  /// Is subtracted from bytes.
+  int32_t zero_point = 0;
   float* out = nullptr;
 };
 

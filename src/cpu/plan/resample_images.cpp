@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "cpu/kernels/resize.h"
+#include "cpu/plan/narrow_pixels.h"
 #include "cpu/plan/partition.h"
 
 namespace tenon::cpu {
@@ -16,59 +17,7 @@ constexpr int64_t kBlockFloats = 2048;
 /// An output this large would not stay in any cache.
 constexpr int64_t kStreamingBytes = int64_t{16} << 20;
 constexpr int64_t kFloatBytes = sizeof(float);
-
-/// The tables of a `MixElementsCall`.
-struct ElementTables {
-  std::vector<int32_t> windows;
-  std::vector<int32_t> indices;
-  std::vector<float> weights;
-};
-
-/// For a dense row of `input_floats`. Empty unless each vector's taps lie within one vector.
-std::optional<ElementTables> element_tables(const Resampling& table, int64_t channels,
-                                            int64_t input_floats, int64_t lanes) {
-  const int64_t floats = std::ssize(table.indices) / table.taps * channels;
-  const int64_t entries = divide_up(floats, lanes) * table.taps;
-  ElementTables result{std::vector<int32_t>(entries), std::vector<int32_t>(entries * lanes),
-                       std::vector<float>(entries * lanes)};
-  for (int64_t entry = 0; entry < entries; ++entry) {
-    const int64_t first = entry / table.taps * lanes;
-    const std::span indices(&result.indices[entry * lanes], std::min(lanes, floats - first));
-    int64_t source = first / channels * table.taps + entry % table.taps;
-    int64_t channel = first % channels;
-    for (int64_t lane = 0; lane < std::ssize(indices); ++lane) {
-      indices[lane] = static_cast<int32_t>(table.indices[source] * channels + channel);
-      result.weights[entry * lanes + lane] = table.weights[source];
-      if (++channel == channels) {
-        channel = 0;
-        source += table.taps;
-      }
-    }
-    const auto [least, most] = std::ranges::minmax(indices);
-    const auto window = static_cast<int32_t>(std::min<int64_t>(least, input_floats - lanes));
-    if (window < 0 || most - window >= lanes) return std::nullopt;
-    result.windows[entry] = window;
-    for (int32_t& index : indices) index -= window;
-  }
-  return result;
-}
-
-/// The first run of output pixels that `mix_neighbours` can do without leaving either dense row.
-Interval neighbour_pixels(const Resampling& table, int64_t channels, int64_t input_floats) {
-  if (table.taps != 2 || channels > kNeighbourLanes) return {};
-  const int64_t width = std::ssize(table.indices) / 2;
-  const auto suits = [&](int64_t x) {
-    const int64_t right = table.indices[2 * x + 1];
-    return right == table.indices[2 * x] + 1 &&
-           right * channels + kNeighbourLanes <= input_floats &&
-           (width - x) * channels >= kNeighbourLanes;
-  };
-  int64_t begin = 0;
-  while (begin < width && !suits(begin)) ++begin;
-  int64_t end = begin;
-  while (end < width && suits(end)) ++end;
-  return {begin, end};
-}
+constexpr int64_t kLineFloats = kCacheLine / kFloatBytes;
 
 /// Each input row is resampled along its width once, into a ring of rows in scratch memory, from
 /// which the output rows are mixed. Narrow pixels that shrink need no ring, and take one pass.
@@ -80,7 +29,7 @@ class Resampler {
         height_(images_.output.shape[batch_axes_]),
         width_(images_.output.shape[batch_axes_ + 1]),
         channels_(images_.output.shape.back()),
-        row_floats_(padded(width_ * channels_)),
+        row_floats_(padded(width_ * channels_) + kLineFloats),
         read_floats_(images_.read_row ? padded(images_.input.shape[batch_axes_ + 1] * channels_)
                                       : 0),
         written_floats_(images_.write_row || !images_.epilogue.empty() ? row_floats_ : 0),
@@ -91,16 +40,22 @@ class Resampler {
     if (channels_ < kernels_.lanes && input_stride_ == channels_) {
       const int64_t input_floats = input.shape[batch_axes_ + 1] * channels_;
       elements_ = element_tables(images_.horizontal, channels_, input_floats, kernels_.lanes);
-      neighbours_ = neighbour_pixels(images_.horizontal, channels_, input_floats);
+      neighbours_ =
+          neighbour_tables(images_.horizontal, channels_, input_floats, input.dtype == DType::u8);
     }
-    // Three channels make tables for elements that crowd the rows out of L1.
-    if (channels_ == 3 && !neighbours_.empty()) elements_.reset();
+    // Three channels at an odd ratio make tables for elements that crowd the rows out of L1.
+    if (channels_ == 3 && !neighbours_.empty() && elements_ &&
+        std::ssize(elements_->weights) > kBlockFloats)
+      elements_.reset();
     const bool readable = !images_.read_row || (input.dtype == DType::u8 &&
                                                 input.strides[batch_axes_ + 1] == channels_ &&
                                                 (channels_ == 1 || input.strides.back() == 1));
     at_once_ = readable && !elements_ && !neighbours_.empty() && vertical.taps == 2 &&
                height_ < input.shape[batch_axes_] && output_stride_ == channels_;
     if (at_once_) return;
+    mixes_with_above_ = elements_ && images_.horizontal.taps == 2 && vertical.taps == 2 &&
+                        output_stride_ == channels_ && images_.epilogue.empty() && !stream_ &&
+                        vertical.outside.empty() && images_.horizontal.outside.empty();
     // Rows that are only picked need no ring, unless they repeat and cost more than a copy.
     const bool picks =
         vertical.taps == 1 && std::ranges::all_of(vertical.weights, [](float w) { return w == 1; });
@@ -127,15 +82,17 @@ class Resampler {
     float* written = read + read_floats_;
     float* slots = written + written_floats_;
     auto* held = reinterpret_cast<int64_t*>(slots + slots_ * row_floats_);
-    const Ring ring{slots, held, reinterpret_cast<const float**>(held + slots_), read};
+    Ring ring{slots, held, reinterpret_cast<const float**>(held + slots_), read};
     for (int64_t image = rows.begin / height_; image * height_ < rows.end; ++image) {
       std::fill_n(ring.held, slots_, -1);
       const Rows input = rows_of(images_.input, image, frame);
       const Rows output = rows_of(images_.output, image, frame);
+      ring.rows = slots + ring_shift(output);
       const int64_t end = std::min(height_, rows.end - image * height_);
       for (int64_t y = std::max<int64_t>(0, rows.begin - image * height_); y < end; ++y) {
-        gather_rows(input, y, ring);
-        write_row(ring.taps, image, y, written, images_.write_row ? written : output.at(y), frame);
+        float* floats = images_.write_row ? written : output.at(y);
+        if (!gather_rows(input, y, ring, floats))
+          write_row(ring.taps, image, y, written, floats, frame);
         if (images_.write_row) images_.write_row(written, output.at(y));
       }
     }
@@ -161,7 +118,7 @@ class Resampler {
     float* at(int64_t y) const { return reinterpret_cast<float*>(first + y * stride_bytes); }
   };
 
-  static int64_t padded(int64_t floats) { return round_up(floats, kCacheLine / kFloatBytes); }
+  static int64_t padded(int64_t floats) { return round_up(floats, kLineFloats); }
 
   Rows rows_of(const View& view, int64_t image, const Frame& frame) const {
     const auto bytes = static_cast<int64_t>(size_of(view.dtype));
@@ -174,20 +131,29 @@ class Resampler {
     return std::span(table.indices).subspan(y * table.taps, table.taps);
   }
 
+  /// With rows that start where the output's do in a cache line, mixing them splits no load. Wide
+  /// pixels would have their stores split instead.
+  int64_t ring_shift(const Rows& output) const {
+    if (channels_ > kNeighbourLanes || written_floats_ > 0) return 0;
+    return static_cast<int64_t>(reinterpret_cast<uintptr_t>(output.first) / kFloatBytes %
+                                kLineFloats);
+  }
+
   /// Gives `mix_neighbours` the pixels that it can do, and the others to `mix_rest(part, out)`.
   template <class MixRest>
   void mix_dense(MixNeighboursCall call, Interval pixels, float* out,
                  const MixRest& mix_rest) const {
-    const int64_t begin = std::clamp(neighbours_.begin, pixels.begin, pixels.end);
-    const int64_t end = std::clamp(neighbours_.end, begin, pixels.end);
-    if (pixels.begin < begin) mix_rest({pixels.begin, begin}, out);
+    const int64_t begin = pixels.begin;
+    const int64_t end = std::min(std::ssize(neighbours_.offsets), pixels.end);
+    if (end - begin < kNeighbourLanes) return mix_rest(pixels, out);
     call.pixels = end - begin;
     call.channels = channels_;
-    call.indices = images_.horizontal.indices.data() + 2 * begin;
-    call.weights = images_.horizontal.weights.data() + 2 * begin;
-    call.out = out + (begin - pixels.begin) * channels_;
+    call.offsets = &neighbours_.offsets[begin];
+    call.left_weights = &neighbours_.left_weights[begin];
+    call.right_weights = &neighbours_.right_weights[begin];
+    call.out = out;
     kernels_.mix_neighbours(call);
-    if (end < pixels.end) mix_rest({end, pixels.end}, out + (end - pixels.begin) * channels_);
+    if (end < pixels.end) mix_rest({end, pixels.end}, out + call.pixels * channels_);
   }
 
   void mix_pixels(const float* row, Interval pixels, float* out, int64_t out_stride) const {
@@ -208,7 +174,7 @@ class Resampler {
     const auto tap = [&](int64_t entry, int64_t channel) {
       const int64_t i = table.indices[entry] * channels_ + channel;
       const auto value = [&](const float* row) -> float {
-        return bytes ? reinterpret_cast<const uint8_t*>(row)[i] : row[i];
+        return bytes ? reinterpret_cast<const uint8_t*>(row)[i] - images_.zero_point : row[i];
       };
       return (value(rows[0]) * row_weights[0] + value(rows[1]) * row_weights[1]) *
              table.weights[entry];
@@ -218,25 +184,31 @@ class Resampler {
         for (int64_t c = 0; c < channels_; ++c) *to++ = tap(2 * x, c) + tap(2 * x + 1, c);
       }
     };
-    mix_dense({.row = rows[0], .second_row = rows[1], .row_weights = row_weights, .bytes = bytes},
+    mix_dense({.row = rows[0],
+               .second_row = rows[1],
+               .row_weights = row_weights,
+               .bytes = bytes,
+               .zero_point = images_.zero_point},
               pixels, out, mix_edge);
   }
 
-  void resample_row(const float* row, float* out) const {
+  void resample_row(const float* row, float* out, const MixWithAbove& then) const {
     if (!elements_) return mix_pixels(row, {0, width_}, out, channels_);
-    const int taps = images_.horizontal.taps;
-    kernels_.mix_elements({std::ssize(elements_->windows) / taps, taps, elements_->indices.data(),
-                           elements_->weights.data(), elements_->windows.data(), row, out});
+    kernels_.mix_elements({std::ssize(elements_->patterns), images_.horizontal.taps,
+                           elements_->patterns.data(), elements_->indices.data(),
+                           elements_->weights.data(), elements_->windows.data(), row, out, then});
   }
 
-  /// Sets `ring.taps`. Without slots, those are the input rows themselves.
-  void gather_rows(const Rows& input, int64_t y, const Ring& ring) const {
+  /// Sets `ring.taps`. Without slots, those are the input rows themselves. True if it has also
+  /// mixed them into `output`.
+  bool gather_rows(const Rows& input, int64_t y, const Ring& ring, float* output) const {
     const auto read = [&](int64_t index) -> const float* {
       if (!images_.read_row || at_once_) return input.at(index);
       images_.read_row(input.at(index), ring.read);
       return ring.read;
     };
     const float** tap = ring.taps;
+    MixWithAbove then;
     for (const int32_t index : vertical_indices(y)) {
       if (slots_ == 0) {
         *tap++ = read(index);
@@ -244,9 +216,14 @@ class Resampler {
       }
       const int64_t slot = index % slots_;
       float* resampled = ring.rows + slot * row_floats_;
-      if (std::exchange(ring.held[slot], index) != index) resample_row(read(index), resampled);
+      if (std::exchange(ring.held[slot], index) != index) {
+        if (mixes_with_above_ && tap != ring.taps)
+          then = {ring.taps[0], &images_.vertical.weights[2 * y], output, width_ * channels_};
+        resample_row(read(index), resampled, then);
+      }
       *tap++ = resampled;
     }
+    return then.above != nullptr;
   }
 
   void extrapolate(int64_t y, Interval pixels, float* out) const {
@@ -304,9 +281,11 @@ class Resampler {
   int64_t input_stride_;
   int64_t output_stride_;
   std::optional<ElementTables> elements_;
-  Interval neighbours_;
+  NeighbourTables neighbours_;
   /// True if both axes are mixed in one pass over the input.
   bool at_once_ = false;
+  /// True if an output row is made together with the lower of its two rows.
+  bool mixes_with_above_ = false;
   int64_t slots_ = 0;
   bool stream_ =
       images_.output.bytes() >= kStreamingBytes && images_.epilogue.empty() && !images_.write_row;

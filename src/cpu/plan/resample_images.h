@@ -21,9 +21,10 @@ struct ImageResampling {
   /// True if the epilogue's columns are the images' width, and there is one channel.
   bool planar = false;
   /// With these, that side may have any type and strides. They rule out an epilogue. Reading must
-  /// keep the stored numbers as they are, since uint8 may also be read without it.
+  /// only subtract `zero_point`, since uint8 may also be read without it.
   RowCopy read_row;
   RowCopy write_row;
+  int32_t zero_point = 0;
 };
 
 /// Computes any of the output's rows, counted through all images.
