@@ -8,23 +8,53 @@
 #include "expr/algebra.h"
 #include "expr/evaluate.h"
 #include "plugin/trace.h"
+#include "standalone/spline.h"
 
 namespace tenon::kernels {
 namespace {
 
 using expr::Traced;
 
-expr::Expr trace(const Function& function, size_t count, DType precision) {
-  if (!function.definition) invalid("the function is null");
+plugin::Attributes attributes_of(const Function& function) {
   plugin::Attributes attributes;
   for (const auto& entry : function.attributes) {
     std::visit([&](const auto& value) { attributes.emplace(entry.first, value); }, entry.second);
   }
+  return attributes;
+}
+
+expr::Expr trace(const Function& function, const plugin::Attributes& attributes, size_t count,
+                 DType precision) {
+  if (!function.definition) invalid("the function is null");
   std::vector<Traced> inputs;
   inputs.reserve(count);
   for (size_t i = 0; i < count; ++i)
     inputs.push_back(Traced::input(static_cast<int>(i), precision));
   return finish(cast(plugin::trace(*function.definition, inputs, attributes), precision));
+}
+
+/// A function does not list its attributes. One that reads an attribute refuses a kind that
+/// `Function` cannot give, and one that only asks whether it is there computes something else
+/// without it.
+void check_attributes(const Function& function, size_t count, const expr::Expr& traced) {
+  const auto is_the_same_with = [&](const plugin::Attributes& attributes) {
+    try {
+      // As text, in which a NaN equals itself.
+      return to_string(trace(function, attributes, count, DType::f32)) == to_string(traced);
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  for (const auto& [name, value] : function.attributes) {
+    plugin::Attributes changed = attributes_of(function);
+    changed[name] = std::vector<int64_t>{0};
+    if (!is_the_same_with(changed)) continue;
+    changed.erase(name);
+    if (is_the_same_with(changed)) {
+      invalid("the function does not read the attribute '{}': correct its name or leave it out",
+              name);
+    }
+  }
 }
 
 bool can_be_tabulated(const std::vector<Description>& inputs) {
@@ -58,10 +88,11 @@ StoredFunction::StoredFunction(const Function& function, std::vector<Description
                                Description output)
     : inputs_(std::move(inputs)),
       output_(std::move(output)),
-      in_float32_(trace(function, inputs_.size(), DType::f32)) {
+      in_float32_(trace(function, attributes_of(function), inputs_.size(), DType::f32)) {
+  check_attributes(function, inputs_.size(), in_float32_);
   if (!can_be_tabulated(inputs_)) return;
   try {
-    in_float64_ = trace(function, inputs_.size(), DType::f64);
+    in_float64_ = trace(function, attributes_of(function), inputs_.size(), DType::f64);
   } catch (const Error&) {
     in_float64_.reset();
   }
@@ -72,9 +103,13 @@ cpu::DenseMap StoredFunction::prepare() const {
   const DType input = inputs_[0].dtype;
   const Tensor table = cpu::tabulate(
       in_float64_ ? whole(*in_float64_, DType::f64) : whole(in_float32_, DType::f32), input);
-  // Nothing else is as fast as a table, not even two instructions between conversions.
-  const std::optional<cpu::DenseMap> ramp = by_ramp();
-  return ramp && is_within_one_step(*ramp, table) ? *ramp : cpu::map_by_table(table);
+  // Only these are faster than a table. Not even two instructions between conversions are.
+  if (const auto ramp = by_ramp(); ramp && is_within_one_step(*ramp, table)) return *ramp;
+  if (input == DType::i16 && output_.dtype == DType::i16) {
+    const auto spline = cpu::map_by_spline(fit_spline(table.values<const int16_t>()));
+    if (spline && is_within_one_step(*spline, table)) return *spline;
+  }
+  return cpu::map_by_table(table);
 }
 
 cpu::DenseMap StoredFunction::in_float32() const {

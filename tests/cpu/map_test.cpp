@@ -38,6 +38,10 @@ Traced random_expression(Random& random, std::span<const Traced> inputs) {
                                       a * clamp(a + 3, 0, 6) * 0.2,
                                       a * clamp(b * 0.2 + 0.5, 0, 1),
                                       erf(a),
+                                      where(a < 0, a * 0.1, a),
+                                      where(a < 0, (exp(a) - 1) * 1.5, a),
+                                      max(a, 0) + log(1 + exp(-abs(a))),
+                                      a * (erf(a * -0.7) + 1),
                                       a * (erf(a * 0.7) + 1) * 0.5,
                                       a * clamp(a + 3, 0, 6) * -0.2 + 1,
                                       exp(-abs(a)),
@@ -99,10 +103,12 @@ TEST(Map, FunctionWithoutAnInstructionCanBeScaled) {
             std::vector<std::string>{"reference"});
 }
 
-TEST(Assembler, GatedActivationsAreOneInstruction) {
+TEST(Assembler, UsualActivationsAreOneInstruction) {
   const Traced x = Traced::input(0, DType::f32);
-  for (const Traced& result : {x * clamp(x * 0.2 + 0.5, 0, 1), sigmoid(x) * x,
-                               x * (erf(x * 0.7) + 1) * 0.5, x * clamp(x + 3, 0, 6) * 0.2 + 1}) {
+  for (const Traced& result :
+       {x * clamp(x * 0.2 + 0.5, 0, 1), sigmoid(x) * x, x * (erf(x * 0.7) + 1) * 0.5,
+        x * clamp(x + 3, 0, 6) * 0.2 + 1, where(x < 0, x * 0.1, x), where(x < 0, exp(x) - 1, x),
+        max(x, 0) + log(1 + exp(-abs(x)))}) {
     EXPECT_EQ(cpu::assemble(finish(result), 1).value_or(cpu::Program{}).commands.size(), 2U);
   }
 }

@@ -24,6 +24,7 @@ void apply(int function, std::span<float> values) {
       case 2: store(sigmoid(x), &values[i]); break;
       case 3: store(tanh(x), &values[i]); break;
       case 4: store(log(x), &values[i]); break;
+      case 5: store(softplus(x), &values[i]); break;
       default: store(erf(x), &values[i]);
     }
   }
@@ -39,7 +40,7 @@ namespace {
 
 HWY_EXPORT(apply);
 
-enum Function : uint8_t { kExp, kExpNonPositive, kSigmoid, kTanh, kLog, kErf };
+enum Function : uint8_t { kExp, kExpNonPositive, kSigmoid, kTanh, kLog, kSoftplus, kErf };
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr int kWidestVector = 16;
@@ -90,6 +91,8 @@ TEST(Math, IsAccurate) {
   expect_relative_error(kSigmoid, logistic, -86.9F, kInfinity, 1e-6);
   expect_relative_error(kTanh, std::tanh, -kInfinity, kInfinity, 6e-7);
   expect_relative_error(kLog, std::log, 1e-45F, 3.4e38F, 4 * kUlp);
+  const auto soft = [](double x) { return x > 100 ? x : std::log1p(std::exp(x)); };
+  expect_relative_error(kSoftplus, soft, -86.0F, 3.4e38F, 1e-6);
   expect_relative_error(kErf, std::erf, -kInfinity, kInfinity, 6e-7);
 }
 

@@ -1,9 +1,13 @@
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <numeric>
 
+#include "base/shape.h"
 #include "cpu/harness.h"
+#include "cpu/plan/dense_map.h"
 #include "standalone/scattered.h"
+#include "standalone/spline.h"
 #include "tenon/op/pointwise.h"
 
 namespace tenon::test {
@@ -22,7 +26,7 @@ Shape random_shape(Random& random) {
 
 TEST(Activation, AnyStridesTypesAndWindows) {
   for_each_target([] {
-    for (int seed = 0; seed < 100; ++seed) {
+    for (int seed = 0; seed < trials(100); ++seed) {
       SCOPED_TRACE(seed);
       Random random(seed);
       const Shape shape = random_shape(random);
@@ -46,7 +50,7 @@ TEST(Activation, AnyStridesTypesAndWindows) {
 
 TEST(Activation, InPlace) {
   for_each_target([] {
-    for (int seed = 0; seed < 60; ++seed) {
+    for (int seed = 0; seed < trials(60); ++seed) {
       SCOPED_TRACE(seed);
       Random random(seed);
       Scattered tensor(random, random_shape(random), random_type(random), random.chance());
@@ -71,7 +75,7 @@ TEST(Activation, AUsersOperatorWithAttributesAndBroadcasting) {
     return x * given.real("weight") + where(y > 0, y, 0);
   });
   for_each_target([&] {
-    for (int seed = 0; seed < 30; ++seed) {
+    for (int seed = 0; seed < trials(30); ++seed) {
       Random random(seed);
       Scattered x(random, {5, 1}, random_type(random));
       Scattered y(random, {300}, random_type(random));
@@ -86,6 +90,72 @@ TEST(Activation, AUsersOperatorWithAttributesAndBroadcasting) {
       }
       ASSERT_TRUE(output.holds(expected)) << seed;
     }
+  });
+}
+
+TEST(Activation, RefusesAnAttributeThatTheFunctionDoesNotRead) {
+  const op::Definition scale = op::pointwise([](auto x, const op::Attributes& given) {
+    return (given.has("negate") ? -x : x) * given.real("gain", 1) + std::nan("");
+  });
+  const Description input{.shape = {4}};
+  // A value that equals the default changes nothing, but is read.
+  EXPECT_TRUE(Activation::validate({scale, {{"gain", 1.0F}, {"negate", int64_t{1}}}}, {input}));
+  const kernels::Status status = Activation::validate({scale, {{"gian", 2.0F}}}, {input});
+  EXPECT_NE(status.error.find("does not read the attribute 'gian'"), std::string::npos);
+  kernels::Function builtin(Builtin::elu);
+  builtin.attributes["a"] = 2.0F;
+  EXPECT_THROW(Activation::configure(builtin, {input}), InvalidError);
+}
+
+TEST(Activation, ByteTablesWithAnyNumberOfShapes) {
+  for_each_target([] {
+    for (int shapes = 1; shapes <= 16; ++shapes) {
+      Random random(shapes);
+      const Tensor patterns = random.tensor({shapes, 16}, DType::u8);
+      Tensor table = random.tensor({256}, DType::u8);
+      const std::span<uint8_t> entries = table.values<uint8_t>();
+      for (int64_t x = 255; x >= 0; --x) {
+        const int64_t shape = (x / 16 * 7 + shapes) % 16 % shapes;
+        entries[x] = entries[x / 16 * 16] + patterns.values<const uint8_t>()[shape * 16 + x % 16];
+      }
+      const Tensor values = cpu::every_value(DType::u8);
+      const void* data = values.data();
+      std::vector<uint8_t> results(entries.size());
+      cpu::map_by_table(table).run(&data, {results.data(), values.size()});
+      ASSERT_TRUE(std::ranges::equal(results, entries)) << shapes;
+    }
+  });
+}
+
+// `configure` would hide a wrong spline behind a table, which is only slower.
+TEST(Activation, ASplineFollowsASmoothFunctionUpToWhereItSaturates) {
+  const Tensor values = cpu::every_value(DType::i16);
+  const void* data = values.data();
+  std::vector<int16_t> table;
+  for (const int16_t q : values.values<const int16_t>()) {
+    const double y = q / (1 + std::exp(q / -4096.0)) * 3.1;
+    table.push_back(static_cast<int16_t>(std::min(std::round(y), 32767.0)));
+  }
+  const cpu::Spline spline = kernels::fit_spline(table);
+  for_each_target([&] {
+    const std::optional<cpu::DenseMap> map = cpu::map_by_spline(spline);
+    if (!map) return;
+    std::vector<int16_t> results(table.size());
+    map->run(&data, {results.data(), values.size()});
+    EXPECT_TRUE(
+        std::ranges::equal(results, table, [](int a, int b) { return std::abs(a - b) <= 1; }));
+  });
+}
+
+TEST(Activation, IntegersSaturateAndTakeNanAsTheirZeroPoint) {
+  const std::vector<float> values{HUGE_VALF,     3e38F, 5e6F,  4e4F,
+                                  std::nanf(""), -4e4F, -2e7F, -HUGE_VALF};
+  for_each_target([&] {
+    std::vector<int8_t> results(values.size());
+    Activation::configure(Builtin::identity, {{.shape = {8}}},
+                          Description{.dtype = DType::i8, .zero_point = 5})
+        .run(values.data(), results.data());
+    EXPECT_EQ(results, (std::vector<int8_t>{127, 127, 127, 127, 5, -128, -128, -128}));
   });
 }
 
@@ -123,6 +193,28 @@ TEST(Activation, AnOutputTooLargeForTheCaches) {
       ASSERT_EQ(std::memcmp(&results[1 + i], row.data(), row.size() * sizeof(float)), 0) << i;
     }
     EXPECT_EQ(results.front() + results.back(), -2);
+  });
+}
+
+TEST(Activation, StreamingGivesTheSameBits) {
+  constexpr int64_t kSize = (int64_t{4} << 20) + 77;
+  constexpr int64_t kWindow = 3001;
+  const op::Definition gate = op::pointwise([](auto x) { return x * sigmoid(x * 1.702) + x; });
+  Random random(0);
+  const Tensor values = random.tensor({kWindow}, DType::f32);
+  const Tensor cached(DType::f32, {kWindow});
+  for_each_target([&] {
+    for (const kernels::Function& function : {kernels::Function(Builtin::gelu), {gate}}) {
+      // The size of the whole decides, however small the window. One long row is repeated.
+      const Description rows{DType::f32, {kSize / kWindow + 1, kWindow}, {0, 1}};
+      std::vector<float> results(element_count(rows.shape) + 1);
+      Activation::configure(function, {rows}, Description{})
+          .run(values.data(), &results[1], {{0, kWindow}});
+      Activation::configure(function, {{.shape = {kWindow}}}).run(values.data(), cached.data());
+      ASSERT_TRUE(
+          std::ranges::equal(std::span(results).subspan(1, kWindow), cached.values<const float>()));
+      EXPECT_EQ(results[0] + results[kWindow + 1], 0);
+    }
   });
 }
 

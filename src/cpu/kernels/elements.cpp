@@ -21,7 +21,7 @@ using Integers = hn::RebindToSigned<Floats>;
 
 /// The oldest targets have no shuffles of bytes and no float16.
 constexpr bool kEmulates = (HWY_TARGET & (HWY_SSE2 | HWY_EMU128 | HWY_SCALAR)) != 0;
-constexpr int64_t kBytesAhead = 1024;
+constexpr int64_t kBytesAhead = 2048;
 constexpr int64_t kVectorBytes = hn::MaxLanes(Bytes());
 
 /// Calls `convert(from, to)` for each group of `kGroup` elements. The last group is padded in a
@@ -107,29 +107,30 @@ void encode(Encoding encoding, const float* from, const Results out) {
   const auto bias =
       hn::Sub(hn::BitCast(Integers(), splat(kRounder)), hn::Set(Integers(), encoding.zero_point));
   const auto steps = [&](Vector x) TENON_INLINE_LAMBDA {
-    const Vector small = hn::Clamp(hn::IfThenZeroElse(hn::IsNaN(x), x), splat(-1e5F), splat(1e5F));
-    return hn::Sub(hn::BitCast(Integers(), hn::Add(small, splat(kRounder))), bias);
+    // The bits of a positive float grow with it, so a large x saturates without a bound.
+    const Vector bounded = hn::Max(hn::IfThenZeroElse(hn::IsNaN(x), x), splat(-1e5F));
+    return hn::Sub(hn::BitCast(Integers(), hn::Add(bounded, splat(kRounder))), bias);
   };
   visit(encoding.dtype, [&]<class T>(T) TENON_INLINE_LAMBDA {
     const auto convert = [&](const float* values, T* to) TENON_INLINE_LAMBDA {
-      const hn::Rebind<T, Floats> single;
-      const hn::Twice<decltype(single)> pair;
-      const Vector first = load(values);
-      const Vector second = load(values + kLanes);
+      const hn::ScalableTag<T> whole;
+      const auto at = [&](int64_t i) TENON_INLINE_LAMBDA { return load(values + i * kLanes); };
       if constexpr (hwy::IsSame<T, hwy::bfloat16_t>()) {
-        put(hn::OrderedDemote2To(pair, first, second), to, out.stream);
+        put(hn::OrderedDemote2To(whole, at(0), at(1)), to, out.stream);
       } else if constexpr (!hwy::IsInteger<T>()) {
-        put(hn::Combine(pair, hn::DemoteTo(single, second), hn::DemoteTo(single, first)), to,
+        const hn::Half<decltype(whole)> half;
+        put(hn::Combine(whole, hn::DemoteTo(half, at(1)), hn::DemoteTo(half, at(0))), to,
             out.stream);
       } else if constexpr (sizeof(T) == 2) {
-        put(hn::OrderedDemote2To(pair, steps(first), steps(second)), to, out.stream);
+        put(hn::OrderedDemote2To(whole, steps(at(0)), steps(at(1))), to, out.stream);
       } else {
-        const auto halves =
-            hn::OrderedDemote2To(hn::ScalableTag<int16_t>(), steps(first), steps(second));
-        put(hn::DemoteTo(pair, halves), to, out.stream);
+        const hn::ScalableTag<int16_t> shorts;
+        put(hn::OrderedDemote2To(whole, hn::OrderedDemote2To(shorts, steps(at(0)), steps(at(1))),
+                                 hn::OrderedDemote2To(shorts, steps(at(2)), steps(at(3)))),
+            to, out.stream);
       }
     };
-    in_groups<2 * kLanes>(from, static_cast<T*>(out.data), out.count, convert);
+    in_groups<kVectorBytes / sizeof(T)>(from, static_cast<T*>(out.data), out.count, convert);
   });
 }
 
@@ -188,37 +189,37 @@ void ramp(const Ramp ramp, DType dtype, const void* from, const Results out) {
   }
 }
 
-/// The entries that one shuffle can choose from.
+/// Whether one shuffle can choose from two whole vectors, rather than from 16 bytes.
 constexpr bool kShufflesTwoVectors =
     HWY_ARCH_ARM_A64 || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL);
-constexpr int kShuffleEntries = kShufflesTwoVectors ? 2 * kVectorBytes : 16;
 
-/// Looks the low bits of `index` up in `kEntries` entries, as a tree of selections between
-/// shuffles.
+/// `high` in the lanes where `index` has the bit of value `kBit`, and else `low`.
+template <int kBit>
+HWY_INLINE hn::Vec<Bytes> choose(hn::Vec<Bytes> index, hn::Vec<Bytes> high, hn::Vec<Bytes> low) {
+  // The bit is moved to the sign. Bits from the neighbour land below it.
+  const hn::RebindToSigned<Bytes> signs;
+  const auto choice = hn::ShiftLeft<7 - hwy::FloorLog2(kBit)>(hn::BitCast(Halves(), index));
+  return hn::BitCast(Bytes(),
+                     hn::IfNegativeThenElse(hn::BitCast(signs, choice), hn::BitCast(signs, high),
+                                            hn::BitCast(signs, low)));
+}
+
+/// Looks the low bits of `index` up in `kEntries` entries, as a tree of choices between shuffles.
 template <int kEntries>
 HWY_INLINE hn::Vec<Bytes> shuffle(const uint8_t* table, hn::Vec<Bytes> index) {
   const Bytes bytes;
-  if constexpr (kEntries > kShuffleEntries) {
-    // The bit that chooses a half is moved to the sign. Bits from the neighbour land below it.
-    const hn::RebindToSigned<Bytes> signs;
-    constexpr int kShift = 8 - hwy::FloorLog2(kEntries);
-    const auto choice = hn::ShiftLeft<kShift>(hn::BitCast(Halves(), index));
-    const auto low = hn::BitCast(signs, shuffle<kEntries / 2>(table, index));
-    const auto high = hn::BitCast(signs, shuffle<kEntries / 2>(table + kEntries / 2, index));
-    return hn::BitCast(bytes, hn::IfNegativeThenElse(hn::BitCast(signs, choice), high, low));
+  if constexpr (kEntries > 2 * kVectorBytes) {
+    constexpr int kHalf = kEntries / 2;
+    return choose<kHalf>(index, shuffle<kHalf>(table + kHalf, index), shuffle<kHalf>(table, index));
   } else {
     const auto within = hn::And(index, hn::Set(bytes, kEntries - 1));
-    if constexpr (kShufflesTwoVectors) {
-      return hn::TwoTablesLookupLanes(bytes, hn::LoadU(bytes, table),
-                                      hn::LoadU(bytes, table + kVectorBytes),
-                                      hn::IndicesFromVec(bytes, within));
-    } else {
-      return hn::TableLookupBytes(hn::LoadDup128(bytes, table), within);
-    }
+    return hn::TwoTablesLookupLanes(bytes, hn::LoadU(bytes, table),
+                                    hn::LoadU(bytes, table + kVectorBytes),
+                                    hn::IndicesFromVec(bytes, within));
   }
 }
 
-void look_up_bytes(const void* entries, const void* from, const Results out) {
+[[maybe_unused]] void look_up_bytes(const void* entries, const void* from, const Results out) {
   HWY_ALIGN uint8_t table[256];
   std::memcpy(table, entries, sizeof(table));
   const auto convert = [&](const uint8_t* indices, uint8_t* to) TENON_INLINE_LAMBDA {
@@ -226,6 +227,127 @@ void look_up_bytes(const void* entries, const void* from, const Results out) {
   };
   in_groups<kVectorBytes>(static_cast<const uint8_t*>(from), static_cast<uint8_t*>(out.data),
                           out.count, convert);
+}
+
+/// Two vectors that go through each step together, so that they share the load of its table.
+struct Pair {
+  hn::Vec<Bytes> first;
+  hn::Vec<Bytes> second;
+};
+
+template <class Function, class... Pairs>
+HWY_INLINE Pair both(const Function& function, Pairs... pairs) {
+  return {function(pairs.first...), function(pairs.second...)};
+}
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `function` is a name.
+#define TENON_BOTH(function, ...) \
+  both([](auto... x) TENON_INLINE_LAMBDA { return function(x...); }, __VA_ARGS__)
+
+HWY_INLINE Pair repeated(uint8_t value) {
+  return {hn::Set(Bytes(), value), hn::Set(Bytes(), value)};
+}
+
+/// Keeps the compiler from putting steps off, which would undo the sharing and spill registers.
+HWY_INLINE void settle([[maybe_unused]] Pair& pair) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  asm volatile("" : "+v"(pair.first.raw), "+v"(pair.second.raw));
+#endif
+}
+
+/// x86's shuffle: the entries that the low four bits name, or 0 for a negative index.
+HWY_INLINE Pair pick(const ShuffledBytes& entries, Pair index) {
+  const auto table = hn::LoadDup128(Bytes(), entries.data());
+  return {hn::TableLookupBytesOr0(table, index.first),
+          hn::TableLookupBytesOr0(table, index.second)};
+}
+
+/// Entry number `index` of the first `kShapes` shapes. Along a chain the index falls by 16 until it
+/// is negative, so the shuffles need no masks to undo the exclusive ors.
+template <int kShapes>
+HWY_INLINE Pair pick_from_shapes(const SegmentedTable& table, Pair index) {
+  constexpr int kChain = SegmentedTable::kChain;
+  constexpr int kEntries = kChain * kShuffled;
+  Pair chains[4] = {index, index, index, index};
+  Pair within = TENON_BOTH(hn::And, index, repeated(kEntries - 1));
+  TENON_UNROLLED(link, kChain) {
+    TENON_UNROLLED(chain, (kShapes - link + kChain - 1) / kChain) {
+      const Pair picked = pick(table.shapes[chain * kChain + link], within);
+      chains[chain] = link == 0 ? picked : TENON_BOTH(hn::Xor, chains[chain], picked);
+      settle(chains[chain]);
+    }
+    within = TENON_BOTH(hn::Sub, within, repeated(kShuffled));
+  }
+  if constexpr (kShapes > 3 * kChain)
+    chains[2] = TENON_BOTH(choose<kEntries>, index, chains[3], chains[2]);
+  if constexpr (kShapes > kChain)
+    chains[0] = TENON_BOTH(choose<kEntries>, index, chains[1], chains[0]);
+  if constexpr (kShapes > 2 * kChain)
+    return TENON_BOTH(choose<2 * kEntries>, index, chains[2], chains[0]);
+  return chains[0];
+}
+
+template <int kShapes = 4>
+void look_up_segments(const SegmentedTable& table, const void* from, const Results out) {
+  constexpr int kMostShared = SegmentedTable::kMostShared;
+  if constexpr (kShapes <= kMostShared) {
+    constexpr int kNext = kShapes < kMostShared ? kShapes + 2 : kShuffled;
+    if (table.shape_count > kShapes) return look_up_segments<kNext>(table, from, out);
+  }
+  const auto entries_for = [&](Pair x) TENON_INLINE_LAMBDA {
+    if constexpr (kShapes > kMostShared) return pick_from_shapes<kShapes>(table, x);
+    const Pair segment = TENON_BOTH(hn::ShiftRight<4>, x);
+    const Pair index = TENON_BOTH(hn::Add, x, pick(table.moves, segment));
+    return TENON_BOTH(hn::Add, pick(table.bases, segment), pick_from_shapes<kShapes>(table, index));
+  };
+  const auto convert = [&](const uint8_t* indices, uint8_t* to) TENON_INLINE_LAMBDA {
+    const auto [first, second] =
+        entries_for({hn::LoadU(Bytes(), indices), hn::LoadU(Bytes(), indices + kVectorBytes)});
+    put(first, to, out.stream);
+    put(second, to + kVectorBytes, out.stream);
+  };
+  in_groups<2 * kVectorBytes>(static_cast<const uint8_t*>(from), static_cast<uint8_t*>(out.data),
+                              out.count, convert);
+}
+
+#undef TENON_BOTH
+
+[[maybe_unused]] void spline(const Spline& spline, const void* from, const Results out) {
+  constexpr int64_t kShorts = 2 * kLanes;
+  const hn::RebindToSigned<Halves> shorts;
+  const auto low = hn::Set(shorts, spline.low);
+  const auto high = hn::Set(shorts, spline.high);
+  const auto convert = [&](const int16_t* elements, int16_t* to) TENON_INLINE_LAMBDA {
+    hn::Vec<decltype(shorts)> pieces[2];
+    hn::Vec<decltype(shorts)> twice_t[2];
+    TENON_UNROLLED(i, 2) {
+      const auto x = hn::Clamp(hn::LoadU(shorts, elements + i * kShorts), low, high);
+      pieces[i] = hn::BitCast(shorts, hn::ShiftRight<Spline::kPieceBits>(hn::BitCast(Halves(), x)));
+      twice_t[i] = hn::Xor(hn::ShiftLeft<16 - Spline::kPieceBits>(x), hn::Set(shorts, INT16_MIN));
+    }
+    // One shuffle serves both vectors. Interleaving undoes the order in which this packs them.
+    const auto index = hn::ReorderDemote2To(Bytes(), pieces[0], pieces[1]);
+    hn::Vec<decltype(shorts)> sums[2];
+    TENON_UNROLLED(step, Spline::kTerms) {
+      const int64_t term = Spline::kTerms - 1 - step;
+      const auto lows =
+          hn::TableLookupBytes(hn::LoadDup128(Bytes(), spline.low_bytes[term].data()), index);
+      const auto highs =
+          hn::TableLookupBytes(hn::LoadDup128(Bytes(), spline.high_bytes[term].data()), index);
+      TENON_UNROLLED(i, 2) {
+        const auto coefficient =
+            i == 0 ? hn::ZipLower(Halves(), lows, highs) : hn::ZipUpper(Halves(), lows, highs);
+        const auto factor =
+            term == 0 ? hn::ShiftRight<1>(twice_t[i]) : hn::ShiftRight<2>(twice_t[i]);
+        const auto product = step == 0 ? hn::Zero(shorts) : hn::MulFixedPoint15(sums[i], factor);
+        sums[i] = term == 0 ? hn::SaturatedAdd(product, hn::BitCast(shorts, coefficient))
+                            : hn::Add(product, hn::BitCast(shorts, coefficient));
+      }
+    }
+    TENON_UNROLLED(i, 2) put(sums[i], to + i * kShorts, out.stream);
+  };
+  in_groups<2 * kShorts>(static_cast<const int16_t*>(from), static_cast<int16_t*>(out.data),
+                         out.count, convert);
 }
 
 /// Plain loads, which no gather beats. Indices are read a word at a time to spare the load ports.
@@ -263,12 +385,17 @@ void look_up_by(Table table, const void* indices, Results out) {
 
 void look_up(Table table, const void* indices, Results out) {
   if (table.index_bytes == 2) return look_up_by<uint16_t>(table, indices, out);
-  if (!kEmulates && table.entry_bytes == 1) return look_up_bytes(table.entries, indices, out);
+  if constexpr (kShufflesTwoVectors) {
+    if (table.entry_bytes == 1) return look_up_bytes(table.entries, indices, out);
+  }
   look_up_by<uint8_t>(table, indices, out);
 }
 
 const ElementKernels* element_table() {
-  static constexpr ElementKernels kTable{decode, encode, look_up, ramp};
+  static constexpr ElementKernels kTable{
+      decode,  encode,
+      look_up, kEmulates || kShufflesTwoVectors ? nullptr : look_up_segments<>,
+      ramp,    kEmulates ? nullptr : spline};
   return &kTable;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "tenon/dtype.h"
@@ -34,6 +35,25 @@ struct Table {
   const void* entries = nullptr;
 };
 
+/// The entries that a shuffle of bytes can choose from on every target that has one.
+inline constexpr int kShuffled = 16;
+using ShuffledBytes = std::array<uint8_t, kShuffled>;
+
+/// A table from bytes to bytes, cut into sixteen segments. Those that differ only by a constant, as
+/// flat ones do, can share a shape, and each shape costs a shuffle. The entry for x is
+/// `bases[x / 16]` plus entry number x + `moves[x / 16]` of the shapes, both modulo 256.
+struct SegmentedTable {
+  /// More shapes save less than finding them costs. There are then sixteen, with no bases or moves.
+  static constexpr int kMostShared = 12;
+  /// Each shape is stored as its exclusive or with the one before it, in chains of this many.
+  static constexpr int kChain = 4;
+
+  int shape_count = 0;
+  std::array<ShuffledBytes, kShuffled> shapes{};
+  ShuffledBytes bases{};
+  ShuffledBytes moves{};
+};
+
 /// clamp(x * (x < 0 ? left_slope : right_slope) + offset, low, high), which many activations are.
 /// For integers the bounds must lie within the type's.
 struct Ramp {
@@ -44,6 +64,20 @@ struct Ramp {
   float high = 0;
 };
 
+/// From int16 to int16, by a polynomial for each of sixteen pieces. The input is clamped, its top
+/// bits name the piece, and the others give a t from -1/2 to 1/2. The result is
+/// c0 + t (c1 + t/2 (c2 + t/2 (c3 + ...))), in which halving t damps the rounding of each product.
+struct Spline {
+  static constexpr int kTerms = 6;
+  static constexpr int kPieceBits = 12;
+
+  int16_t low = INT16_MIN;
+  int16_t high = INT16_MAX;
+  /// Of each coefficient, by piece.
+  std::array<ShuffledBytes, kTerms> low_bytes{};
+  std::array<ShuffledBytes, kTerms> high_bytes{};
+};
+
 /// Kernels on dense arrays of narrow elements.
 struct ElementKernels {
   void (*decode)(Encoding, const void* from, float* to, int64_t count) = nullptr;
@@ -51,8 +85,12 @@ struct ElementKernels {
   /// Float32 is copied.
   void (*encode)(Encoding, const float* from, Results) = nullptr;
   void (*look_up)(Table, const void* indices, Results) = nullptr;
+  /// Null where `look_up` is faster.
+  void (*look_up_segments)(const SegmentedTable&, const void* indices, Results) = nullptr;
   /// From float16, bfloat16 or int16 to the same type, in one pass.
   void (*ramp)(Ramp, DType, const void* from, Results) = nullptr;
+  /// Null where `look_up` is faster.
+  void (*spline)(const Spline&, const void* from, Results) = nullptr;
 };
 
 /// The kernels for the best instruction set that this CPU has.

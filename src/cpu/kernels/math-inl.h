@@ -95,6 +95,17 @@ HWY_INLINE Vector log(Vector x) {
   return hn::IfThenElse(hn::Gt(x, splat(0)), hn::IfThenElse(hn::Lt(x, infinity), value, x), edge);
 }
 
+/// log(1 + exp(x)), within 5e-7 or 4 ULP.
+HWY_INLINE Vector softplus(Vector x) {
+  // As in `sigmoid`, exp(-|x|) is a ratio u, whose division merges with that of s = u / (2 + u).
+  const auto [half_power, rest] = math::reduce<false>(hn::Or(x, splat(-0.0F)));
+  const Vector even = hn::MulAdd(rest, rest, splat(12.03005F));
+  const Vector above = hn::Mul(half_power, hn::MulAdd(rest, splat(6.0149876F), even));
+  const Vector s = hn::Div(above, hn::Add(above, hn::NegMulAdd(rest, splat(6.0149876F), even)));
+  const Vector series = math::polynomial(hn::Mul(s, s), 2.0F, 0.6667614F, 0.3956723F, 0.34397757F);
+  return hn::MulAdd(s, series, at_least(x, splat(0)));
+}
+
 /// The relative error is below 1e-6, for very negative x too.
 HWY_INLINE Vector sigmoid(Vector x) {
   // exp(r) is nearly p(r) / p(-r) for a quadratic p, and that division merges with the one in
@@ -124,14 +135,35 @@ HWY_INLINE Vector erf(Vector x) {
                        1.6222806e-5F));
 }
 
-/// For 1 + erf(x), as in GELU. The error is below 2e-6 near 0, and vanishes in the tails, where
-/// GELU multiplies it by x. The form is that of Abramowitz and Stegun's 7.1.28.
-HWY_INLINE Vector erf_for_sums(Vector x) {
-  Vector power = math::polynomial(at_most(hn::Abs(x), splat(5)), 1.0F, 0.070521794F, 0.042294733F,
-                                  0.009232493F, 1.990175e-4F, 2.5135998e-4F, 4.7896454e-5F);
-  TENON_UNROLLED(i, 4) power = hn::Mul(power, power);
-  return hn::CopySignToAbs(hn::Sub(splat(1), hn::Div(splat(1), power)), x);
-}
+/// x (1 + erf(rate x)) height, as in GELU, for a positive rate of a moderate size. The gate's error
+/// is below 2e-6 near 0, and vanishes in the tails, where it is multiplied by x. The form is that
+/// of Abramowitz and Stegun's 7.1.28.
+class ErfGate {
+ public:
+  ErfGate(float rate, float height) : height_(height) {
+    double power = 1;
+    for (float& coefficient : coefficients_) {
+      power *= rate;
+      coefficient = static_cast<float>(coefficient * power);
+    }
+  }
+
+  HWY_INLINE Vector operator()(Vector x) const {
+    // Odd and even terms go side by side, since the latency of all this bounds its speed.
+    const Vector square = hn::Mul(x, x);
+    const auto& [c1, c2, c3, c4, c5, c6] = coefficients_;
+    Vector power = hn::MulAdd(math::polynomial(square, c1, c3, c5), hn::Abs(x),
+                              math::polynomial(square, 1.0F, c2, c4, c6));
+    TENON_UNROLLED(i, 4) power = hn::Mul(power, power);
+    const Vector tail = hn::Div(splat(height_), power);
+    return hn::Mul(x, hn::IfNegativeThenElse(x, tail, hn::Sub(splat(2 * height_), tail)));
+  }
+
+ private:
+  float coefficients_[6] = {0.070521794F, 0.042294733F,  0.009232493F,
+                            1.990175e-4F, 2.5135998e-4F, 4.7896454e-5F};
+  float height_;
+};
 
 }  // namespace tenon::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -1,9 +1,12 @@
 #include "cpu/kernels/program.h"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "base/arithmetic.h"
+#include "base/memory.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/kernels/program.cpp"
@@ -32,13 +35,31 @@ struct Target {
   int64_t row_stride;
   int64_t rows;
   int64_t columns;
+  /// Set if the results are streamed: as many elements from here on will soon be read.
+  const float* upcoming = nullptr;
 };
+
+/// Several vectors at once hide the latency of each.
+constexpr int64_t kGroup = 4;
+
+template <class Function, class... Sources>
+HWY_INLINE void stream_each(const Target& out, const Function& function, Sources... at) {
+  constexpr int64_t kLineFloats = kCacheLine / sizeof(float);
+  for (int64_t column = 0; column < out.columns; column += kGroup * kLanes) {
+    // With much work per line, the processor alone has too few of them on their way from memory.
+    TENON_UNROLLED(i, kGroup * kLanes / kLineFloats)
+    hwy::Prefetch(out.upcoming + column + i * kLineFloats);
+    Vector results[kGroup];
+    TENON_UNROLLED(i, kGroup) results[i] = function(load(at.data + i * at.step)...);
+    TENON_UNROLLED(i, kGroup) hn::Stream(results[i], kFloats, out.data + column + i * kLanes);
+    ((at.data += kGroup * at.step), ...);
+  }
+}
 
 /// One instruction over a tile: a loop of its own, with nothing in it but that function.
 template <class Function, class... Sources>
 HWY_NOINLINE void each(const Target out, const Function function, Sources... sources) {
-  // Several vectors at once hide the latency of each.
-  constexpr int64_t kGroup = 4;
+  if (out.upcoming != nullptr) return stream_each(out, function, sources...);
   float* row = out.data;
   for (int64_t rows = out.rows; rows > 0; --rows) {
     [&](Sources... at) TENON_INLINE_LAMBDA {
@@ -99,9 +120,13 @@ void execute(const Command& command, const Source& first, const Source& second, 
     case Opcode::gate_clamp:
       return TENON_OF_X(
           hn::MulAdd(x, at_most(at_least(hn::MulAdd(x, k(0), k(1)), k(2)), k(3)), k(4)));
-    case Opcode::gate_erf:
-      return TENON_OF_X(hn::Mul(x, hn::MulAdd(erf_for_sums(hn::Mul(x, k(0))), k(1), k(2))));
+    case Opcode::gate_erf: return each(out, ErfGate(command.k[0], command.k[1]), first);
     case Opcode::gate_sigmoid: return TENON_OF_X(hn::Mul(x, sigmoid(x)));
+    case Opcode::leaky: return TENON_OF_X(hn::IfThenElse(hn::Lt(x, splat(0)), hn::Mul(x, k(0)), x));
+    case Opcode::elu:
+      return TENON_OF_X(hn::IfThenElse(
+          hn::Lt(x, splat(0)), hn::MulAdd(exp_non_positive(at_most(x, splat(0))), k(0), k(1)), x));
+    case Opcode::softplus: return TENON_OF_X(softplus(x));
     case Opcode::multiply_add: return TENON_OF_XAB(hn::MulAdd(x, a, b));
     case Opcode::abs: return TENON_OF_X(hn::Abs(x));
     case Opcode::floor: return TENON_OF_X(hn::Floor(x));
@@ -154,7 +179,8 @@ void run_tile(const ProgramCall& call, Interval rows, Interval columns) {
   }
 
   const Target out{call.out + rows.begin * call.out_stride + columns.begin, call.out_stride,
-                   rows.size(), columns.size()};
+                   rows.size(), columns.size(),
+                   call.stream ? call.inputs[0].data + columns.begin + kTileFloats : nullptr};
   Source x{};
   const Command* last = &call.commands.back();
   for (const Command* command = call.commands.data(); command <= last; ++command) {

@@ -17,8 +17,11 @@ enum class Opcode : uint8_t {
   affine,        // x k0 + k1
   clamp,         // min(max(x, k0), k1)
   gate_clamp,    // x min(max(x k0 + k1, k2), k3) + k4
-  gate_erf,      // x (erf(x k0) k1 + k2), with k1 = k2
+  gate_erf,      // x (erf(x k0) + 1) k1, with k0 from 1/64 to 64
   gate_sigmoid,  // x sigmoid(x)
+  leaky,         // x < 0 ? x k0 : x
+  elu,           // x < 0 ? exp(x) k0 + k1 : x
+  softplus,      // log(1 + exp(x))
   multiply_add,  // x a + b
   // f(x)
   abs,
@@ -75,6 +78,8 @@ struct ProgramCall {
   int64_t columns = 0;
   float* out = nullptr;
   int64_t out_stride = 0;
+  /// For one row and at least one input, with the meaning and the conditions of `Results::stream`.
+  bool stream = false;
 };
 
 using ProgramKernel = void (*)(const ProgramCall&);

@@ -182,6 +182,8 @@ class Assembler {
       return emit(m.x, {Opcode::clamp, 0, 0, {m.k0, m.k1}});
     }
     const expr::Instruction& instruction = code_[value];
+    if (instruction.op == Op::select) return emit_below_zero(value);
+    if (instruction.op == Op::add && emit_softplus(value)) return true;
     if (expr::arity(instruction.op) != 2) return false;
     for (const int side : {0, 1}) {
       const int x = instruction.operands[side];
@@ -195,6 +197,30 @@ class Assembler {
       }
     }
     return false;
+  }
+
+  /// x < 0 ? f(x) : x
+  bool emit_below_zero(int root) {
+    const auto [condition, below, x] = code_[root].operands;
+    const auto [left, right, unused] = code_[condition].operands;
+    if (!absorbs(root, condition, Op::less) || left != x || constant(right) != 0) return false;
+    const Match m = affine(root, below);
+    if (m.x == x) return m.k1 == 0 && emit(x, {Opcode::leaky, 0, 0, {m.k0}});
+    return absorbs(root, m.x, Op::exp) && code_[m.x].operands[0] == x &&
+           emit(x, {Opcode::elu, 0, 0, {m.k0, m.k1}});
+  }
+
+  /// max(x, 0) + log(1 + exp(-|x|))
+  bool emit_softplus(int root) {
+    auto [x, rest, unused] = code_[root].operands;
+    const auto unwrap = [&](Op op) {
+      if (!absorbs(root, rest, op)) return false;
+      rest = code_[rest].operands[0];
+      return true;
+    };
+    return peel(root, x, Op::max) == 0 && unwrap(Op::log) && peel(root, rest, Op::add) == 1 &&
+           unwrap(Op::exp) && unwrap(Op::negate) && unwrap(Op::abs) && rest == x &&
+           emit(x, {Opcode::softplus});
   }
 
   bool emit_gate(int root, int x, int gate) {
@@ -212,8 +238,8 @@ class Assembler {
     const Match outer = affine(root, gate);
     if (!absorbs(root, outer.x, Op::erf)) return false;
     const Match inner = affine_of_x(code_[outer.x].operands[0]);
-    return inner.x == x && inner.k1 == 0 && outer.k0 == outer.k1 &&
-           emit(x, {Opcode::gate_erf, 0, 0, {inner.k0, outer.k0, outer.k1}});
+    return inner.x == x && inner.k1 == 0 && inner.k0 >= 1.0F / 64 && inner.k0 <= 64 &&
+           outer.k0 == outer.k1 && emit(x, {Opcode::gate_erf, 0, 0, {inner.k0, outer.k0}});
   }
 
   /// A gate that has just left its result in the accumulator takes a scale and shift into its own
@@ -229,7 +255,6 @@ class Assembler {
       last.k[4] += m.k1;
     } else if (moderate && last.opcode == Opcode::gate_erf && m.k1 == 0) {
       last.k[1] *= m.k0;
-      last.k[2] *= m.k0;
     } else {
       commands_.push_back({Opcode::affine, 0, 0, {m.k0, m.k1}});
     }
@@ -285,6 +310,8 @@ double Program::cycles() const {
       case Opcode::gate_erf:
       case Opcode::gate_sigmoid:
       case Opcode::sigmoid:
+      case Opcode::elu:
+      case Opcode::softplus:
       case Opcode::exp:
       case Opcode::log:
       case Opcode::tanh:

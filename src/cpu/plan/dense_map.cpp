@@ -1,6 +1,7 @@
 #include "cpu/plan/dense_map.h"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 #include "base/memory.h"
@@ -37,8 +38,8 @@ class EncodedProgram {
 
     alignas(kCacheLine) float values[kMaxInputs][kBlock];
     std::array<Operand, kMaxInputs> operands;
-    const int64_t block = encoded_ || out.stream ? kBlock : out.count;
-    const bool direct = !is_encoded(output_) && !out.stream;
+    const int64_t block = encoded_ ? kBlock : out.count;
+    const bool direct = !is_encoded(output_);
     for (int64_t first = 0; first < out.count; first += block) {
       const int64_t size = std::min(block, out.count - first);
       for (size_t i = 0; i < inputs_.size(); ++i) {
@@ -49,7 +50,9 @@ class EncodedProgram {
       }
       void* to = static_cast<std::byte*>(out.data) + first * size_of(output_.dtype);
       float* results = direct ? static_cast<float*>(to) : values[0];
-      machine_({program_.commands, {operands.data(), inputs_.size()}, 1, size, results, size});
+      const bool stream = direct && out.stream;
+      machine_(
+          {program_.commands, {operands.data(), inputs_.size()}, 1, size, results, size, stream});
       if (!direct) kernels_.encode(output_, results, {to, size, out.stream});
     }
   }
@@ -62,6 +65,30 @@ class EncodedProgram {
   ProgramKernel machine_ = program_kernel();
   ElementKernels kernels_ = element_kernels();
 };
+
+SegmentedTable segmented(const uint8_t* entries) {
+  SegmentedTable table;
+  for (int segment = 0; segment < kShuffled; ++segment) {
+    const std::span own(entries + ptrdiff_t{segment} * kShuffled, kShuffled);
+    ShuffledBytes shape;
+    std::ranges::transform(own, shape.begin(), [&](uint8_t entry) { return entry - own[0]; });
+    const std::span known = std::span(table.shapes).first(table.shape_count);
+    const auto number = std::ranges::find(known, shape) - known.begin();
+    if (number == table.shape_count) table.shapes[table.shape_count++] = shape;
+    table.bases[segment] = own[0];
+    table.moves[segment] = static_cast<uint8_t>((number - segment) * kShuffled);
+  }
+  if (table.shape_count > SegmentedTable::kMostShared) {
+    table = {.shape_count = kShuffled};
+    std::memcpy(&table.shapes, entries, sizeof(table.shapes));
+  }
+  for (int number = table.shape_count - 1; number > 0; --number) {
+    if (number % SegmentedTable::kChain == 0) continue;
+    ShuffledBytes& shape = table.shapes[number];
+    std::ranges::transform(shape, table.shapes[number - 1], shape.begin(), std::bit_xor());
+  }
+  return table;
+}
 
 }  // namespace
 
@@ -88,11 +115,17 @@ Tensor tabulate(const expr::Expr& expr, DType input) {
 DenseMap map_by_table(Tensor table) {
   const int64_t index_bytes = table.size() == 256 ? 1 : 2;
   const auto entry_bytes = static_cast<int64_t>(size_of(table.dtype()));
+  const double cycles = index_bytes + entry_bytes == 2 ? 0.3 : 1.0;
+  if (const auto kernel = element_kernels().look_up_segments; kernel && table.bytes() == 256) {
+    return {[kernel, segments = segmented(static_cast<const uint8_t*>(table.data()))](
+                const void* const* inputs, Results out) { kernel(segments, inputs[0], out); },
+            cycles};
+  }
   return {[=, table = std::move(table), look_up = element_kernels().look_up](
               const void* const* inputs, Results out) {
             look_up({index_bytes, entry_bytes, table.data()}, inputs[0], out);
           },
-          index_bytes + entry_bytes == 2 ? 0.3 : 1.0};
+          cycles};
 }
 
 DenseMap map_by_ramp(Ramp ramp, DType dtype) {
@@ -100,6 +133,13 @@ DenseMap map_by_ramp(Ramp ramp, DType dtype) {
             kernel(ramp, dtype, inputs[0], out);
           },
           0.3};
+}
+
+std::optional<DenseMap> map_by_spline(const Spline& spline) {
+  const auto kernel = element_kernels().spline;
+  if (kernel == nullptr) return std::nullopt;
+  return DenseMap{[=](const void* const* inputs, Results out) { kernel(spline, inputs[0], out); },
+                  0.6};
 }
 
 std::optional<DenseMap> map_by_machine(const expr::Expr& expr, std::vector<Encoding> inputs,

@@ -30,6 +30,9 @@ DenseMap map_by_table(Tensor table);
 /// One input of float16, bfloat16 or int16, to the same type.
 DenseMap map_by_ramp(Ramp ramp, DType dtype);
 
+/// One input of int16, to the same type. There is none where a table is faster.
+std::optional<DenseMap> map_by_spline(const Spline& spline);
+
 /// Decodes the inputs a block at a time, runs a float32 expression on the accumulator machine and
 /// encodes the result. There is none if the machine cannot run the expression.
 std::optional<DenseMap> map_by_machine(const expr::Expr& expr, std::vector<Encoding> inputs,
