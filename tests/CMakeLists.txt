@@ -30,7 +30,14 @@ add_library(tenon_cpu_cases OBJECT ${cpu_cases})
 target_link_libraries(tenon_cpu_cases PUBLIC tenon_test_support)
 tenon_test(cpu cpu cpu_cases)
 tenon_test(cuda cpu cpu_cases plugin cuda)
+find_path(CUDA_HEADERS nvrtc.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+if(CUDA_HEADERS)
+  set_source_files_properties(cuda/declarations_test.cpp PROPERTIES
+                              COMPILE_OPTIONS -idirafter${CUDA_HEADERS})
+endif()
 set_tests_properties(cuda PROPERTIES ENVIRONMENT TENON_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+tenon_test(standalone plugin cpu standalone)
+target_sources(standalone_test PRIVATE cpu/harness.cpp)
 
 # A program that has only the runtime library, and engine files that earlier releases saved.
 add_executable(runtime_test runtime/runtime_test.cpp)
@@ -56,10 +63,8 @@ if(NOT TENON_IMPORTER)
 endif()
 
 tenon_test(passes passes)
-tenon_test(engine plugin ops passes onnx mlir cpu cuda engine)
+tenon_test(engine plugin ops passes onnx mlir cpu cuda tensorrt engine)
 target_sources(engine_test PRIVATE ${PROJECT_SOURCE_DIR}/src/libraries/full.cpp)
-tenon_test(standalone plugin cpu standalone)
-target_sources(standalone_test PRIVATE cpu/harness.cpp)
 
 # For the tests in Python.
 tenon_add_plugin(test_ops plugins/test_ops.cpp HOSTS ${TENON_HOSTS}

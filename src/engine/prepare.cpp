@@ -31,6 +31,35 @@ std::optional<std::vector<int64_t>> sizes_of(const Segment& segment, const Bindi
   return sizes;
 }
 
+/// Plans the segment and adds what it binds, unless one of its symbols has no value.
+void plan(Model& model, const Graph& graph, const Segment& segment, Bindings& bindings) {
+  const std::optional<std::vector<int64_t>> sizes = sizes_of(segment, bindings);
+  if (!sizes || segment.empty()) return;
+  const auto planned = model.plans.get(graph, segment, *sizes, true);
+  bindings.insert(planned->bindings.begin(), planned->bindings.end());
+}
+
+/// Plans what only data can reach, in both branches and for sizes that are made up. That compiles
+/// the GPU's kernels for all sizes, which an engine file should hold.
+void rehearse(Model& model, const Program& program, Bindings bindings) {
+  // More than one, since an axis of one element may be planned away.
+  constexpr int64_t kSomeSize = 2;
+  try {
+    for (const Program::Stage& stage : program.stages) {
+      plan(model, program.graph, stage.segment, bindings);
+      plan(model, program.graph, stage.selection, bindings);
+      for (const Program* branch : {stage.then_branch.get(), stage.else_branch.get()}) {
+        if (branch != nullptr) rehearse(model, *branch, bindings);
+      }
+      for (const Symbol& symbol : symbols_bound(stage.cut->primitive))
+        bindings[symbol.id] = kSomeSize;
+    }
+    plan(model, program.graph, program.last, bindings);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // The model need not allow those sizes, or that branch for these inputs. A run will tell.
+  }
+}
+
 }  // namespace
 
 Bindings bind_shapes(const Graph& graph, const Shapes& shapes) {
@@ -51,12 +80,8 @@ Bindings bind_shapes(const Graph& graph, const Shapes& shapes) {
 }
 
 void prepare(Model& model, Bindings bindings) {
-  for (const Segment* segment : segments_of(model)) {
-    const std::optional<std::vector<int64_t>> sizes = sizes_of(*segment, bindings);
-    if (!sizes) continue;
-    const auto planned = model.plans.get(model.graph, *segment, *sizes, true);
-    bindings.insert(planned->bindings.begin(), planned->bindings.end());
-  }
+  for (const Segment* segment : segments_of(model)) plan(model, model.graph, *segment, bindings);
+  if (model.backend->device() != Device()) rehearse(model, model.program, std::move(bindings));
 }
 
 void tune(Model& model, const Bindings& bindings, const Progress& progress) {

@@ -8,7 +8,7 @@ namespace tenon::engine {
 Bindings bind_shapes(const Graph& graph, const Shapes& shapes);
 
 /// Plans, and so packs the weights of, each segment outside of branches whose sizes follow from
-/// `bindings`.
+/// `bindings`. For a GPU it compiles kernels for the others too.
 void prepare(Model& model, Bindings bindings);
 
 /// Tunes those segments, and then prepares them.

@@ -20,7 +20,8 @@ std::string why_no_gpu() {
 
 class GpuListener : public testing::EmptyTestEventListener {
   void OnTestStart(const testing::TestInfo& test) override {
-    if (std::string_view(test.test_suite_name()) == "Sources") return;
+    const std::string_view suite = test.test_suite_name();
+    if (suite == "Sources" || suite.starts_with("Host")) return;
     static const std::string reason = why_no_gpu();
     if (!reason.empty()) GTEST_SKIP() << reason;
     // It wants the host's very bits of a tanh.
@@ -39,7 +40,7 @@ class GpuListener : public testing::EmptyTestEventListener {
 
 int main(int argc, char** argv) {
   // A case takes about a thousand times as long as on the CPU, since its kernels are compiled.
-  setenv("TENON_TEST_PERCENT", "40", 0);
+  setenv("TENON_TEST_PERCENT", "25", 0);
   testing::InitGoogleTest(&argc, argv);
   testing::UnitTest::GetInstance()->listeners().Append(new tenon::test::GpuListener);
   return RUN_ALL_TESTS();

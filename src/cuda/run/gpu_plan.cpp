@@ -59,23 +59,20 @@ void GpuPlan::run_aligned(GpuWorkspace& workspace, std::span<const void* const> 
                           std::span<void* const> outputs, std::vector<StepRecord>* records) const {
   const std::shared_ptr<const Executable> executable = slot_->get();
   const Addresses addresses = workspace.place(*executable, inputs, outputs);
-  if (records != nullptr) {
-    const std::vector<double> seconds = time_steps(*executable, addresses, factory_, workspace);
-    for (size_t i = 0; i < seconds.size(); ++i) {
-      records->push_back(record_of(executable->steps[i], factory_, seconds[i]));
-    }
-  } else if (!promote_) {
-    workspace.replay(executable, addresses);
+  const int64_t earlier = promote_ ? runs_++ : 0;
+  if (records != nullptr || (promote_ && earlier < kRunsBeforeGraph)) {
+    workspace.launch(*executable, addresses);
   } else {
-    const int64_t earlier = runs_++;
-    if (earlier < kRunsBeforeGraph) {
-      workspace.launch(*executable, addresses);
-    } else {
-      workspace.replay(executable, addresses);
-    }
-    if (earlier == kRunsBeforePromotion) promote_(slot_);
+    workspace.replay(executable, addresses);
   }
+  if (earlier == kRunsBeforePromotion) promote_(slot_);
   workspace.check_failure(*executable);
+  if (records == nullptr) return;
+
+  const std::vector<double> seconds = time_steps(*executable, addresses, factory_, workspace);
+  for (size_t i = 0; i < seconds.size(); ++i) {
+    records->push_back(record_of(executable->steps[i], factory_, seconds[i]));
+  }
 }
 
 }  // namespace tenon::cuda

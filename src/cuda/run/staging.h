@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "base/thread_pool.h"
 #include "cuda/driver/resources.h"
 
 namespace tenon::cuda {
@@ -27,14 +26,19 @@ class Staging {
     const std::byte* from = nullptr;
     std::byte* to = nullptr;
     size_t bytes = 0;
+    /// Whether it is part of a download that is worth several threads.
+    bool shared = false;
   };
 
   /// Room for one piece of a transfer of which `remaining` bytes are left.
   std::byte* reserve(size_t piece, size_t remaining, api::Stream stream);
-  void copy_on_host(const std::byte* from, std::byte* to, size_t bytes);
+  void send(const std::byte* from, std::byte* stage, std::byte* to, size_t bytes,
+            api::Stream stream);
+  template <class Work>
+  void for_each_share(size_t bytes, bool shared, const Work& work);
 
   const Gpu& gpu_;
-  Team team_;
+  int threads_;
   Memory pinned_;
   size_t used_ = 0;
   std::vector<Arrival> arrivals_;
