@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "cpu/layers.h"
 #include "cuda/harness.h"
 #include "cuda/samples.h"
 
@@ -85,6 +86,28 @@ TEST(GpuLines, MayBeLongerThanTheRegistersHold) {
   expect_exact_kernel(graph_of(prim::Softmax{0}, {{2000, 5}}, DType::f32), "softmax");
   expect_exact_kernel(graph_of(prim::Normalize{{1, 2}, 1e-5F}, {{1, 90, 90, 8}}, DType::f32),
                       "reduce");
+}
+
+TEST(GpuLines, ASoftmaxTakesOverAProductWithOneVector) {
+  for (int seed = 0; seed < 8; ++seed) {
+    Layers layers(seed);
+    const int64_t bins = std::array{16, 3, 100, 2001}.at(seed / 2);
+    const ValueId x = layers.builder.add(prim::Softmax{3}, {layers.input({2, 9, 4, bins})});
+    const ValueId y = seed % 2 == 0
+                          ? layers.conv(x, 1, 1)
+                          : layers.builder.add(prim::MatMul{}, {x, layers.weights({bins, 1}, 1)});
+    const Graph graph = layers.finish(layers.random_epilogue(y));
+    expect_matches_on_gpu(graph, random_inputs(graph, layers.random), Mode{.exact = seed % 3 != 0},
+                          "expectation");
+  }
+}
+
+TEST(GpuLines, NormalizeWithstandsAnOutlierInTheFirstElement) {
+  const Tensor rows = Random(8).tensor({5, 1024}, DType::f16);
+  constexpr uint16_t kThousand = 0x63D0;
+  *static_cast<uint16_t*>(rows.data()) = kThousand;
+  expect_matches_on_gpu(graph_of(prim::Normalize{{1}, 1e-5F}, {rows.shape()}, DType::f16), {rows},
+                        1e-3);
 }
 
 TEST(GpuAttention, TakesEveryFloatAndHeadSize) {

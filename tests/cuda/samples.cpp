@@ -24,6 +24,17 @@ Graph inverted_residual(int64_t size) {
   return layers.finish(layers.conv(layers.conv(mean, 8, 1), 32, 1));
 }
 
+Graph expectation(int64_t size) {
+  Layers layers(0);
+  const ValueId weights = layers.builder.add(prim::Softmax{3}, {layers.input({1, size, 4, 16})});
+  return layers.finish(layers.conv(weights, 1, 1));
+}
+
+Graph wide_depthwise_layer(int64_t size) {
+  Layers layers(0);
+  return layers.finish(layers.conv(layers.input({64, 28, 28 + size, 128}), 128, 5, 1, 128));
+}
+
 }  // namespace
 
 Graph graph_of(const Primitive& primitive, const std::vector<Type>& inputs) {
@@ -63,10 +74,12 @@ std::vector<Graph> sample_graphs(int64_t size) {
       // On one pixel the gate has the shape of the mean, and fuses with that instead.
       image_layers(size + 1),
       inverted_residual(size),
+      wide_depthwise_layer(size),
       graph_of(prim::MatMul{}, {{size, 16}, {16, size}}, DType::f16),
       graph_of(prim::Conv{{window}}, {{1, size, 4}, {4, 4, 2}}, DType::u8),
       graph_of(prim::Pool{prim::Pool::Kind::max, {window}}, {{1, size, 4}}, DType::i8),
       graph_of(prim::Softmax{1}, {matrix}),
+      expectation(size),
       graph_of(prim::Normalize{{1}, 1e-5F}, {matrix}),
       graph_of(prim::Attention{1}, {heads, heads, heads, {1, 1, size}}, DType::f16),
       graph_of(prim::Transpose{{1, 0}}, {matrix}),

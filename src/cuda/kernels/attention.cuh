@@ -242,9 +242,9 @@ class RunningAttention {
   float totals_[kRows] = {};
 };
 
-/// Four columns of one query's result, from the rows that the warps left for it.
-template <AttentionTile kTile, class Running>
-__forceinline__ Vector<float, 4> join_warps(const float* row, int pitch, int column) {
+/// Some columns of one query's result, from the rows that the warps left for it.
+template <AttentionTile kTile, class Running, int kCount>
+__forceinline__ Vector<float, kCount> join_warps(const float* row, int pitch, int column) {
   Packed<float, 2> statistics[kTile.key_warps];
   float greatest = math::lowest<float>();
 #pragma unroll
@@ -252,18 +252,18 @@ __forceinline__ Vector<float, 4> join_warps(const float* row, int pitch, int col
     statistics[warp] = Packed<float, 2>::load(row + warp * pitch + 8 * kTile.run);
     greatest = fmaxf(greatest, statistics[warp].at(0));
   }
-  Vector<float, 4> results{};
+  Vector<float, kCount> results{};
   float total = 0;
 #pragma unroll
   for (int warp = 0; warp < kTile.key_warps; ++warp) {
     const float factor = math::rough::exp(statistics[warp].at(0) - Running::level(greatest));
-    const auto sums = Packed<float, 4>::load(row + warp * pitch + column);
+    const auto sums = Packed<float, kCount>::load(row + warp * pitch + column);
     total += factor * statistics[warp].at(1);
 #pragma unroll
-    for (int i = 0; i < 4; ++i) results[i] += factor * sums.at(i);
+    for (int i = 0; i < kCount; ++i) results[i] += factor * sums.at(i);
   }
 #pragma unroll
-  for (int i = 0; i < 4; ++i) results[i] *= quick_reciprocal(total);
+  for (int i = 0; i < kCount; ++i) results[i] *= quick_reciprocal(total);
   return results;
 }
 
@@ -310,16 +310,18 @@ __forceinline__ void attend(const Turn& turn, const T* queries, const AttentionS
   running.leave(table + warp * kWarpQueries * kPitch);
   __syncthreads();
 
+  constexpr int kThreads = kWarp * kTile.query_warps * kTile.key_warps;
+  constexpr int kCount = kQueries * kColumns > 4 * kThreads ? 8 : 4;
 #pragma unroll 1
-  for (int cell = static_cast<int>(threadIdx.x); cell < kQueries * kColumns / 4;
-       cell += kWarp * kTile.query_warps * kTile.key_warps) {
+  for (int cell = static_cast<int>(threadIdx.x); cell < kQueries * kColumns / kCount;
+       cell += kThreads) {
     int query = cell;
-    const int column = take_position(query, kColumns / 4) * 4;
+    const int column = take_position(query, kColumns / kCount) * kCount;
     if (first_query + query >= sizes.queries || first_column + column >= columns) continue;
     const auto results =
-        join_warps<kTile, Running>(table + query * kPitch, kQueries * kPitch, column);
+        join_warps<kTile, Running, kCount>(table + query * kPitch, kQueries * kPitch, column);
     output.store(head * sizes.queries + first_query + query, first_column + column,
-                 sizes.keys == 0 ? Vector<float, 4>{} : results);
+                 sizes.keys == 0 ? Vector<float, kCount>{} : results);
   }
 }
 

@@ -87,7 +87,13 @@ __forceinline__ void stretch_rows(const Turn& turn, const Input& input, const in
   const int cells = divide_up(output.domain.columns, kCount);
   const int across = math::min(cells, kThreads);
   int down = static_cast<int>(threadIdx.x);
-  const int first_cell = take_position(down, across);
+  int cell = take_position(down, across);
+  ResizeTap taps[kCount * kTaps];
+  const auto load_taps = [&] {
+#pragma unroll
+    for (int i = 0; i < kCount * kTaps; ++i) taps[i] = table[cell * kCount * kTaps + i];
+  };
+  load_taps();
   turn.wait();
 
 #pragma unroll 4
@@ -102,10 +108,7 @@ __forceinline__ void stretch_rows(const Turn& turn, const Input& input, const in
   __syncthreads();
 
   if (down >= kThreads / across) return;
-  for (int cell = first_cell; cell < cells; cell += across) {
-    ResizeTap taps[kCount * kTaps];
-#pragma unroll
-    for (int i = 0; i < kCount * kTaps; ++i) taps[i] = table[cell * kCount * kTaps + i];
+  while (true) {
 #pragma unroll 2
     for (int row = down; row < kBand && first_row + row <= last_row; row += kThreads / across) {
       Vector<T, kCount> sums{};
@@ -115,6 +118,9 @@ __forceinline__ void stretch_rows(const Turn& turn, const Input& input, const in
       }
       output.store(first_row + row, cell * kCount, sums);
     }
+    cell += across;
+    if (cells <= kThreads || cell >= cells) return;
+    load_taps();
   }
 }
 

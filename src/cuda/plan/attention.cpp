@@ -86,7 +86,7 @@ std::string name_of(const AttentionTile& tile) {
                      tile.keys);
 }
 
-/// The favourite is first.
+/// The favourite is first. Even a generic tile goes by the size of a head, which weights fix.
 std::vector<AttentionTile> tiles_for(const Planner& planner, const Operands& operands) {
   const AttentionSizes sizes = operands.sizes();
   const auto bytes = static_cast<int>(size_of(operands.queries.dtype));

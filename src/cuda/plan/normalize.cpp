@@ -9,6 +9,7 @@
 #include "cuda/plan/arrange.h"
 #include "cuda/plan/compose.h"
 #include "cuda/plan/lines.h"
+#include "cuda/plan/plain.h"
 #include "cuda/plan/primitives.h"
 
 namespace tenon::cuda {
@@ -19,6 +20,8 @@ using expr::Traced;
 constexpr int kMostThreads = 1024;
 /// A block of the most threads has 64 registers for each.
 constexpr int kMostHeldBytes = 96;
+/// So many roundings of float32 stay well within one of float16.
+constexpr int64_t kMostRoughLength = 1024;
 
 int power_of_two_above(int64_t number) {
   return static_cast<int>(std::bit_ceil<uint64_t>(std::min<int64_t>(number, kMostThreads)));
@@ -47,10 +50,13 @@ double cycles_of(const Target& target, const Lines& lines, const LineTeam& team)
 LineTeam team_along(const Planner& planner, const Lines& lines) {
   std::optional<LineTeam> best;
   for (int count = columns_at_once(planner, lines.input.views()); count > 0; count /= 2) {
-    // Fewer than 8 neighbours would leave much of each cache line unused.
-    const int least = std::min(power_of_two_above(lines.items(count)), 8);
+    // Neighbouring threads should use most of the cache lines that they touch.
+    const int least = std::clamp(power_of_two_above(lines.items(count)) / 2, 2, 8);
     for (int size = least; size <= kMostThreads; size *= 2) {
-      const LineTeam team{true, count, size, std::max(size, 128)};
+      // A GPU starts only about one block a nanosecond, so very many should not be small.
+      const bool are_many =
+          lines.teams(count) * size > int64_t{2048} * planner.target().multiprocessors;
+      const LineTeam team{true, count, size, std::max(size, are_many ? 256 : 128)};
       if (!best ||
           cycles_of(planner.target(), lines, team) < cycles_of(planner.target(), lines, *best)) {
         best = team;
@@ -70,17 +76,47 @@ LineTeam team_for(const Planner& planner, const Lines& lines, size_t axes) {
   return {false, 1, size, std::max(16 * size, 256)};
 }
 
-/// `options` are the last template arguments.
+/// A call that has its input. `options` are the last template arguments, each after a comma.
 Call line_call(const Planner& planner, std::string_view function, const Lines& lines,
-               const LineTeam& team, std::string_view options) {
+               const LineTeam& team, std::string_view options = "") {
   const int64_t held =
       planner.exact() ? std::min<int64_t>(share_of(lines, team), most_held(lines, team)) : 3;
   Call call = planner.call("normalize.cuh",
-                           fmt::format("{}<{}, {}, {}>", function, literal(team), held, options));
-  call.source(lines.input).sink(lines.sink).sizes(lines.sizes);
+                           fmt::format("{}<{}, {}{}>", function, literal(team), held, options));
+  call.source(lines.input);
   call.threads = team.threads;
   call.grid[0] = lines.blocks(team);
   return call;
+}
+
+/// Whether the layer multiplies each row of its input by one constant vector.
+bool weighs_rows(const Planner& planner, const Node& layer) {
+  const auto* conv = layer.as<prim::Conv>();
+  if (conv == nullptr && layer.as<prim::MatMul>() == nullptr) return false;
+  const auto is_point = [](const prim::Window& window) {
+    return window.stride == 1 && window.pad_before == 0 && window.pad_after == 0;
+  };
+  const Tensor* weights = planner.graph().constant(layer.inputs[1]);
+  return weights != nullptr && weights->size() == planner.shape(layer.inputs[0]).back() &&
+         (conv != nullptr ? conv->groups == 1 && std::ranges::all_of(conv->windows, is_point)
+                          : weights->rank() == 2) &&
+         std::ranges::count(layer.inputs, layer.inputs[0]) == 1;
+}
+
+/// A softmax along the last axis, together with such a layer, as where a detector turns a
+/// distribution over distances into one distance.
+void emit_expectation(Planner& planner, const Pointwise& input, const Node& layer) {
+  const Shape shape = planner.shape(layer.inputs[0]);
+  const View vector = reshaped(planner.input(layer.inputs[1]), {shape.back()}).value();
+  const View outcomes = repeated_along(vector, 0, std::span(shape).first(shape.size() - 1));
+  planner.absorb_follower();
+  const Lines lines{input,
+                    biased_sink(planner, layer),
+                    true,
+                    {narrow(element_count(shape) / shape.back()), 1, narrow(shape.back())}};
+  Call call = line_call(planner, "expectation", lines, team_for(planner, lines, 1));
+  call.source(Pointwise::of(outcomes)).sink(lines.sink).sizes(lines.sizes);
+  planner.emit({"softmax expectation", std::move(call)});
 }
 
 /// Whether the sink that the planner is about to give reads only constants.
@@ -122,12 +158,18 @@ void normalize_in_steps(Planner& planner, const prim::Normalize& normalize, cons
 void emit_softmax(Planner& planner, const prim::Softmax& softmax, const Pointwise& input,
                   const Sink& sink) {
   const Lines lines = Lines::over(planner, input, sink, {softmax.axis});
-  planner.emit({"softmax", line_call(planner, "softmax", lines, team_for(planner, lines, 1),
-                                     fmt::format("{}", softmax.log))});
+  Call call = line_call(planner, "softmax", lines, team_for(planner, lines, 1),
+                        fmt::format(", {}", softmax.log));
+  planner.emit({"softmax", std::move(call.sink(lines.sink).sizes(lines.sizes))});
 }
 
 void plan_node(Planner& planner, const Node& node, const prim::Softmax& softmax) {
   const Pointwise input = planner.source(node.inputs[0]);
+  const Node* next = planner.follower(node.outputs[0]);
+  if (!softmax.log && softmax.axis + 1 == planner.graph().type(node.inputs[0]).rank() &&
+      next != nullptr && next->inputs[0] == node.outputs[0] && weighs_rows(planner, *next)) {
+    return emit_expectation(planner, input, *next);
+  }
   emit_softmax(planner, softmax, input, planner.sink());
 }
 
@@ -141,7 +183,11 @@ void plan_node(Planner& planner, const Node& node, const prim::Normalize& normal
       lines.blocks(team) < planner.target().multiprocessors / 2) {
     return normalize_in_steps(planner, normalize, input.views().front(), sink);
   }
-  Call call = line_call(planner, "normalize", lines, team, fmt::format("{}", constants));
+  const bool rough =
+      planner.exact() && size_of(sink.output.dtype) == 2 && lines.length() <= kMostRoughLength;
+  Call call =
+      line_call(planner, "normalize", lines, team, fmt::format(", {}, {}", constants, rough));
+  call.sink(lines.sink).sizes(lines.sizes);
   planner.emit({"normalize", std::move(call.real(normalize.epsilon))});
 }
 

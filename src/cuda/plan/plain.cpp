@@ -38,18 +38,6 @@ DType sum_type(const Planner& planner, const Node& node) {
   return is_float(dtype) ? real_for(dtype) : dtype;
 }
 
-Sink biased_sink(Planner& planner, const Node& node) {
-  if (node.inputs.size() < 3) return planner.sink();
-  const DType dtype = sum_type(planner, node);
-  const View bias = planner.input(node.inputs[2]);
-  const Sink sink = planner.sink();
-  const View& output = sink.output;
-  return fed_by(sink,
-                combined({Pointwise::own(dtype),
-                          Pointwise::of(spread(bias, output.shape, output.rank() - 1))},
-                         [&](std::span<const Traced> x) { return x[0] + cast(x[1], dtype); }));
-}
-
 /// A convolution's weights. Constant ones are packed so that neighbouring threads read neighbours.
 View weights_of(Planner& planner, ValueId value, const std::vector<int>& order) {
   const Tensor* constant = planner.graph().constant(value);
@@ -91,6 +79,18 @@ bool is_worth_four(const Planner& planner, const View& output) {
 
 }  // namespace
 
+Sink biased_sink(Planner& planner, const Node& node) {
+  if (node.inputs.size() < 3) return planner.sink();
+  const DType dtype = sum_type(planner, node);
+  const View bias = planner.input(node.inputs[2]);
+  const Sink sink = planner.sink();
+  const View& output = sink.output;
+  return fed_by(sink,
+                combined({Pointwise::own(dtype),
+                          Pointwise::of(spread(bias, output.shape, output.rank() - 1))},
+                         [&](std::span<const Traced> x) { return x[0] + cast(x[1], dtype); }));
+}
+
 void plan_plainly(Planner& planner, const Node& node, const prim::Conv& conv) {
   const DType dtype = sum_type(planner, node);
   const Pointwise image = centered(planner, node.inputs[0], planner.source(node.inputs[0]), dtype);
@@ -108,8 +108,9 @@ void plan_plainly(Planner& planner, const Node& node, const prim::Conv& conv) {
   const int count = sizes.group_columns % 4 == 0 && is_worth_four(planner, sink.output) ? 4 : 1;
   Call call = dot_call(planner, image, weights, sink, sizes, count, conv.transposed);
   const Shape input = planner.shape(node.inputs[0]);
-  add_slides(call, conv.windows, input, sink.output.shape);
-  const int64_t uses = conv.transposed ? count_between(input, 0, sink.output.rank() - 1) : pixels;
+  add_slides(call, conv.windows, input, planner.shape(node.outputs[0]));
+  const int64_t uses =
+      conv.transposed ? count_between(input, 0, static_cast<int>(input.size()) - 1) : pixels;
   planner.emit({"plain conv", std::move(call),
                 2.0 * static_cast<double>(uses) * static_cast<double>(element_count(filters))});
 }
