@@ -50,17 +50,17 @@ std::vector<std::string> options_for(int architecture) {
   return options;
 }
 
-std::string log_of(api::Program program) {
+std::string log_of(const api::Nvrtc& library, api::Program program) {
   size_t size = 0;
-  nvrtc().nvrtcGetProgramLogSize(program, &size);
+  library.nvrtcGetProgramLogSize(program, &size);
   std::string log(size, '\0');
-  nvrtc().nvrtcGetProgramLog(program, log.data());
+  library.nvrtcGetProgramLog(program, log.data());
   constexpr size_t kMostCharacters = 4000;
   return log.substr(0, std::min(log.find('\0'), kMostCharacters));
 }
 
-std::string run_nvrtc(const std::string& source, std::span<const Header> headers,
-                      std::span<const std::string> options) {
+std::string run_nvrtc(const api::Nvrtc& library, const std::string& source,
+                      std::span<const Header> headers, std::span<const std::string> options) {
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const Header& header : headers) {
@@ -72,35 +72,35 @@ std::string run_nvrtc(const std::string& source, std::span<const Header> headers
 
   const ExitGuard guard;
   api::Program program = nullptr;
-  if (nvrtc().nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", std::ssize(headers),
+  if (library.nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", std::ssize(headers),
                                  texts.data(), names.data()) != api::kSuccess) {
     throw Error("NVRTC could not start on a kernel; the host may be out of memory");
   }
-  const auto destroy = [](api::Program* owned) { nvrtc().nvrtcDestroyProgram(owned); };
-  const std::unique_ptr<api::Program, decltype(destroy)> owner(&program);
+  const auto destroy = [&](api::Program* owned) { library.nvrtcDestroyProgram(owned); };
+  const std::unique_ptr<api::Program, decltype(destroy)> owner(&program, destroy);
 
   size_t size = 0;
-  if (nvrtc().nvrtcCompileProgram(program, std::ssize(arguments), arguments.data()) !=
+  if (library.nvrtcCompileProgram(program, std::ssize(arguments), arguments.data()) !=
           api::kSuccess ||
-      nvrtc().nvrtcGetCUBINSize(program, &size) != api::kSuccess) {
+      library.nvrtcGetCUBINSize(program, &size) != api::kSuccess) {
     throw Error(fmt::format("NVRTC could not compile a kernel with {}:\n{}",
-                            fmt::join(options, " "), log_of(program)));
+                            fmt::join(options, " "), log_of(library, program)));
   }
   std::string code(size, '\0');
-  nvrtc().nvrtcGetCUBIN(program, code.data());
+  library.nvrtcGetCUBIN(program, code.data());
   return code;
 }
 
 }  // namespace
 
-std::string compile(const std::string& source, int architecture, DiskCache& cache) {
+std::string compile(const std::string& source, int architecture, DiskCache& cache, int copy) {
   const std::vector<std::string> options = options_for(architecture);
   const std::vector<Header> headers = included_by(source, embedded_headers());
   std::string key = fmt::format("{} {}\n{}", nvrtc().version, fmt::join(options, " "), source);
   for (const Header& header : headers) key.append(1, '\0').append(header.text);
 
   if (std::optional<std::string> code = cache.find(key)) return std::move(*code);
-  std::string code = run_nvrtc(source, headers, options);
+  std::string code = run_nvrtc(nvrtc_copy(copy), source, headers, options);
   cache.store(key, code);
   return code;
 }

@@ -18,10 +18,10 @@ std::shared_ptr<Kernel> Kernel::from_code(std::string code) {
   return kernel;
 }
 
-void Kernel::compile(int architecture, DiskCache& cache) {
+void Kernel::compile(int architecture, DiskCache& cache, int copy) {
   const std::scoped_lock lock(mutex_);
   if (compiled_) return;
-  code_ = cuda::compile(source_, architecture, cache);
+  code_ = cuda::compile(source_, architecture, cache, copy);
   std::string().swap(source_);
   compiled_ = true;
 }

@@ -17,8 +17,8 @@ class Kernel {
   static std::shared_ptr<Kernel> from_code(std::string code);
 
   bool is_compiled() const { return compiled_; }
-  /// Does nothing the second time.
-  void compile(int architecture, DiskCache& cache);
+  /// As `cuda::compile`. It does nothing the second time.
+  void compile(int architecture, DiskCache& cache, int copy);
   /// Once it is compiled.
   const std::string& code() const { return code_; }
 

@@ -1,7 +1,12 @@
 #include "cuda/driver/libraries.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
 
+#include <array>
 #include <cstdlib>
 #include <mutex>
 
@@ -128,9 +133,29 @@ NvrtcLibrary open_nvrtc() {
   // NVRTC opens its built-ins by name, and would not find them in a folder off the system's path.
   Dl_info found{};
   if (::dladdr(reinterpret_cast<void*>(functions.nvrtcVersion), &found) != 0) {
-    open_library(fs::path(found.dli_fname)
+    functions.path = found.dli_fname;
+    open_library(fs::path(functions.path)
                      .replace_filename("libnvrtc-builtins.so." + text_of(functions.version)));
   }
+  return functions;
+}
+
+/// The loader knows a library by its file, so the copy is a file of its own, in memory.
+api::Nvrtc open_nvrtc_copy() {
+  api::Nvrtc functions = nvrtc();
+  // It stays open, so that no other library gets its name.
+  const int descriptor = ::memfd_create("libnvrtc", MFD_CLOEXEC);
+  if (descriptor < 0) return functions;
+  const int original = ::open(nvrtc().path.c_str(), O_RDONLY | O_CLOEXEC);
+  ssize_t sent = 1;
+  while (sent > 0) sent = ::sendfile(descriptor, original, nullptr, size_t{1} << 30);
+  if (original >= 0) ::close(original);
+  void* library = sent == 0 ? open_library(fmt::format("/proc/self/fd/{}", descriptor)) : nullptr;
+  if (library == nullptr) {
+    ::close(descriptor);
+    return functions;
+  }
+  TENON_NVRTC_FUNCTIONS(TENON_RESOLVE)
   return functions;
 }
 
@@ -146,6 +171,16 @@ const api::Driver& driver() {
 const NvrtcLibrary& nvrtc() {
   static const NvrtcLibrary functions = open_nvrtc();
   return functions;
+}
+
+const api::Nvrtc& nvrtc_copy(int number) {
+  constexpr int kMostCopies = 8;
+  static std::array<std::once_flag, kMostCopies> opened;
+  static std::array<api::Nvrtc, kMostCopies> copies;
+  number %= kMostCopies;
+  if (number == 0) return nvrtc();
+  std::call_once(opened[number], [&] { copies[number] = open_nvrtc_copy(); });
+  return copies[number];
 }
 
 void look_for_nvrtc_in(std::vector<fs::path> folders) {

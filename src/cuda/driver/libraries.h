@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string_view>
 
 #include "cuda/driver/api.h"
@@ -14,10 +15,16 @@ const api::Driver& driver();
 struct NvrtcLibrary : api::Nvrtc {
   /// As the driver counts: 13000 for 13.0.
   int version = 0;
+  std::filesystem::path path;
 };
 
 /// The newest whose code the driver, if there is one, can load.
 const NvrtcLibrary& nvrtc();
+
+/// NVRTC parses under one lock, for a quarter of its time, so it keeps only a few cores busy. Each
+/// copy of the library has a lock of its own, and takes 100 MB until the process ends. Number 0 is
+/// the original, which also stands in where the system allows no copy.
+const api::Nvrtc& nvrtc_copy(int number);
 
 /// The driver's own words.
 std::string_view explain(api::Result result);

@@ -56,7 +56,8 @@ Executable Factory::draft(const Graph& graph, bool exact, const Choices& choices
 }
 
 void Factory::compile(std::span<const Executable* const> drafts, int threads,
-                      const Progress& progress) {
+                      const Progress& progress, bool in_bulk) {
+  constexpr int kThreadsPerCompiler = 3;
   std::set<const Kernel*> seen;
   std::vector<std::pair<Kernel*, const Step*>> jobs;
   for (const Executable* draft : drafts) {
@@ -73,9 +74,10 @@ void Factory::compile(std::span<const Executable* const> drafts, int threads,
   std::atomic<bool> stopped = false;
   Team(threads).for_each(std::ssize(jobs), [&](int64_t job, int member) {
     if (stopped) return;
+    const int copy = in_bulk ? member / kThreadsPerCompiler : 0;
     try {
       with_context([&] { return describe(*jobs[job].second); },
-                   [&] { jobs[job].first->compile(target.architecture, cache_); });
+                   [&] { jobs[job].first->compile(target.architecture, cache_, copy); });
       ++done;
       if (progress && member == 0) progress(done, std::ssize(jobs));
     } catch (...) {

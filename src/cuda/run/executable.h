@@ -36,9 +36,9 @@ class Factory {
 
   /// Plans the graph. It compiles nothing and leaves the GPU alone.
   Executable draft(const Graph& graph, bool exact, const Choices& choices);
-  /// Compiles the kernels that need it.
+  /// Compiles the kernels that need it. `in_bulk` spends memory to keep many threads busy.
   void compile(std::span<const Executable* const> drafts, int threads,
-               const Progress& progress = {});
+               const Progress& progress = {}, bool in_bulk = false);
   /// Compiles if need be, and puts kernels and constants on the GPU.
   std::shared_ptr<const Executable> load(Executable draft, int threads);
 

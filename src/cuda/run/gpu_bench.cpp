@@ -28,7 +28,7 @@ Executable GpuBench::draft(const Choices& choices) {
 
 void GpuBench::compile(std::span<const Executable* const> drafts,
                        const Factory::Progress& progress) {
-  factory_.compile(drafts, threads_, progress);
+  factory_.compile(drafts, threads_, progress, true);
 }
 
 std::vector<double> GpuBench::time(const Executable& draft) {
