@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/memory.h"
+#include "core/gpu.h"
 #include "core/windows.h"
 #include "graph/reference/arrays.h"
 #include "plugin/instance.h"
@@ -128,7 +129,8 @@ class KernelNode final : public Node {
 
 Kernel::Kernel(const Site& site) : operands_(site.description.inputs) {
   const auto instance = std::make_shared<const plugin::Instance>(
-      with_lookup(site), site.description.attributes, operands_.list(), site.description.state);
+      with_lookup(site), site.description.attributes, operands_.list(), site.description.state,
+      gpu::device_for(site));
   const plugin::Signature& signature = instance->signature();
   custom_ = {.input_layouts = signature.input_layouts,
              .output_layouts = signature.output_layouts,

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "core/gpu.h"
 #include "core/kernel.h"
 #include "core/pointwise.h"
 #include "graph/reference/arrays.h"
@@ -54,7 +55,8 @@ Outputs infer_shapes(const Site& site) {
   const Operands operands(site.description.inputs);
   if (is_pointwise(site)) return operands.express({.results = {{{}, broadcast_shape(operands)}}});
   const plugin::AttributeTable table(site.description.attributes);
-  return operands.express(plugin::NodeView(table, operands.list()).validate(*with_lookup(site)));
+  return operands.express(
+      plugin::NodeView(table, operands.list(), gpu::device_for(site)).validate(*with_lookup(site)));
 }
 
 std::unique_ptr<const Node> make_node(const Site& site) {

@@ -42,6 +42,21 @@ def registry():
     return found
 
 
+def test_the_registry_takes_the_library():
+    for name in GRAPHS:
+        creator = registry().get_creator(name, "1", "com.example")
+        assert [field.name for field in creator.field_names] == ["tenon_node"]
+    creator = registry().get_creator("HardSwish", "1", "com.example")
+    plugin = creator.create_plugin("a", trt.PluginFieldCollection([]), trt.TensorRTPhase.BUILD)
+    assert plugin.get_capability_interface(trt.PluginCapabilityType.CORE).plugin_name == "HardSwish"
+
+
+def make_builder():
+    if not hasattr(trt.INetworkDefinition, "add_plugin_v3"):
+        pytest.skip("this TensorRT has no plugin layers")
+    return Gpu(), trt.Builder(LOGGER)
+
+
 def make_network(builder, name, kind, folder):
     """Export spells a pointwise operator out, so that one is added through the API."""
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
@@ -75,7 +90,7 @@ def build_plan(builder, network):
 
 @pytest.mark.parametrize(("name", "kind", "shapes"), CASES)
 def test_a_network_learns_the_types_and_shapes(name, kind, shapes, tmp_path):
-    builder = trt.Builder(LOGGER)
+    _, builder = make_builder()
     network, _owner = make_network(builder, name, kind, tmp_path)
     outputs = [network.get_output(index) for index in range(network.num_outputs)]
     assert trt.LayerType.PLUGIN_V3 in [layer.type for layer in network]
@@ -117,8 +132,7 @@ class Output(trt.IOutputAllocator):
 
 @pytest.mark.parametrize(("name", "kind", "shapes"), CASES)
 def test_an_engine_gives_tenons_results(name, kind, shapes, tmp_path):
-    gpu = Gpu()
-    builder = trt.Builder(LOGGER)
+    gpu, builder = make_builder()
     network, _owner = make_network(builder, name, kind, tmp_path)
     engine = trt.Runtime(LOGGER).deserialize_cuda_engine(build_plan(builder, network))
     context = engine.create_execution_context()

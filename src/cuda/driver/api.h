@@ -99,6 +99,7 @@ inline constexpr Edge kProgrammaticEdge{.from_port = 1, .type = 1};
   X(cuDeviceGetAttribute, int*, DeviceAttribute, int)                                          \
   X(cuDevicePrimaryCtxRetain, Context*, int)                                                   \
   X(cuCtxGetCurrent, Context*)                                                                 \
+  X(cuCtxGetDevice, int*)                                                                      \
   X(cuCtxSetCurrent, Context)                                                                  \
   X(cuMemAlloc_v2, Address*, size_t)                                                           \
   X(cuMemFree_v2, Address)                                                                     \

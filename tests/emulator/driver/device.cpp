@@ -97,6 +97,11 @@ EMULATOR_EXPORT cuCtxGetCurrent(void** context) {
   return kSuccess;
 }
 
+EMULATOR_EXPORT cuCtxGetDevice(int* device) {
+  *device = 0;
+  return kSuccess;
+}
+
 EMULATOR_EXPORT cuCtxSetCurrent(void* context) {
   current_context = context;
   return kSuccess;
