@@ -47,6 +47,11 @@ function(tenon_find_host host result)
   endif()
 endfunction()
 
+function(_tenon_hide_symbols name)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON
+    CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
 # Tenon::bridge: beside an installed package, or in the build that a checkout's package uses.
 function(_tenon_find_core)
   if(TARGET Tenon::bridge)

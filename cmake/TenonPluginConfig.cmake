@@ -46,11 +46,6 @@ function(tenon_add_plugin name)
   endforeach()
 endfunction()
 
-function(_tenon_hide_symbols name)
-  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON
-    CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-endfunction()
-
 function(_tenon_compile_operators name)
   target_include_directories(${name} PRIVATE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../include")
   _tenon_hide_symbols(${name})

@@ -192,7 +192,7 @@ def load(
 
     Args:
         model: A path, or the bytes of an engine or of a model that has no external data.
-        device: "cpu", "cuda" or "cuda:N".
+        device: "cpu", "cuda" or "cuda:N"; experimentally, "tensorrt" or "tensorrt:N".
         precision: "fp32"; on a GPU also "tf32" and "half".
         threads: By default, the cores that this process may really use.
         plugins: Shared libraries of operators to open for this engine.

@@ -5,6 +5,9 @@
 #include "base/fail.h"
 #include "cpu/backend.h"
 #include "cuda/backend.h"
+#include "engine/file/graph_digest.h"
+#include "engine/import.h"
+#include "tensorrt/backend.h"
 
 namespace tenon::engine {
 namespace {
@@ -36,6 +39,19 @@ std::optional<int> architecture_of(std::string_view name) {
   return number;
 }
 
+/// The N of "kind:N", or 0 for "kind".
+std::optional<int> index_of(const std::string& kind, std::string_view device) {
+  return device == kind ? 0 : number_after(kind + ":", device);
+}
+
+cuda::BackendOptions gpu_options(int index, const Options& options) {
+  return {.index = index,
+          .precision = precision_of(options.precision),
+          .architecture = architecture_of(options.architecture),
+          .choices = options.choices,
+          .threads = options.threads};
+}
+
 std::unique_ptr<Backend> make_cpu(const Options& options) {
   if (options.precision != "fp32") {
     unsupported("precision '{}' is not available on the CPU; use 'fp32'", options.precision);
@@ -54,16 +70,16 @@ std::unique_ptr<Backend> make_backend(const Options& options) {
   if (options.max_plans == 0) invalid("max_plans must be at least 1");
   if (options.device == "cpu") return make_cpu(options);
 
-  const std::optional<int> index =
-      options.device == "cuda" ? 0 : number_after("cuda:", options.device);
-  if (!index) {
-    unsupported("device '{}' is not available; use 'cpu', 'cuda' or 'cuda:N'", options.device);
+  if (const std::optional<int> index = index_of("cuda", options.device)) {
+    return cuda::make_backend(gpu_options(*index, options));
   }
-  return cuda::make_backend({.index = *index,
-                             .precision = precision_of(options.precision),
-                             .architecture = architecture_of(options.architecture),
-                             .choices = options.choices,
-                             .threads = options.threads});
+  if (const std::optional<int> index = index_of("tensorrt", options.device)) {
+    return tensorrt::make_backend(gpu_options(*index, options),
+                                  {.digest = file::digest_of, .to_onnx = export_for_tensorrt});
+  }
+  unsupported(
+      "device '{}' is not available; use 'cpu', 'cuda', 'cuda:N', 'tensorrt' or 'tensorrt:N'",
+      options.device);
 }
 
 }  // namespace tenon::engine

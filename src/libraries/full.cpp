@@ -42,6 +42,10 @@ Graph import_model(std::span<const std::byte> bytes, const plugin::OperatorSet& 
   return optimized(import_onnx(bytes, operators));
 }
 
+std::vector<std::byte> export_for_tensorrt(const Graph& graph, bool half) {
+  return export_onnx(graph, {.host = "tensorrt", .precision = half ? "half" : "fp32"});
+}
+
 }  // namespace tenon::engine
 
 namespace tenon {

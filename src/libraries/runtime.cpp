@@ -25,4 +25,11 @@ Graph import_model(std::span<const std::byte> bytes, const plugin::OperatorSet& 
   refuse({"the data", bytes});
 }
 
+std::vector<std::byte> export_for_tensorrt(const Graph& /*graph*/, bool /*half*/) {
+  unsupported(
+      "the engine file has no plan for these shapes, this precision, this GPU and this release of "
+      "TensorRT, and the runtime library cannot make one. Add it with 'tenon build --device "
+      "tensorrt --shape ...', or link Tenon::tenon.");
+}
+
 }  // namespace tenon::engine

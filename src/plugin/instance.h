@@ -16,6 +16,8 @@ class Instance final : public CustomKernel, public std::enable_shared_from_this<
   /// For the operands that it was made with, whose dimensions may be symbols.
   const Signature& signature() const { return signature_; }
 
+  const op::Definition& definition() const { return definition_; }
+
   Device device() const override { return device_; }
   std::shared_ptr<const Configured> configure(const prim::Custom& custom,
                                               std::span<const Type* const> inputs) const override;

@@ -31,7 +31,9 @@ def sizes(text: str) -> tuple[int, ...]:
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
+    parser.add_argument(
+        "--device", default="cpu", help="cpu (the default), cuda[:N] or tensorrt[:N]"
+    )
     parser.add_argument(
         "--precision", default="fp32", help="fp32 (the default); on a GPU also tf32 or half"
     )
