@@ -36,6 +36,7 @@ class PointwiseNode final : public CudaNode {
   std::unique_ptr<CudaTask> prepare(std::span<const Shape> shapes) const override {
     const Shape shape = to_shape(broadcast_shape(operands_.with_shapes(shapes)));
     std::vector<View> views;
+    views.reserve(shapes.size());
     for (size_t index = 0; index < shapes.size(); ++index) {
       views.push_back({.dtype = operands_.list()[index].type->dtype,
                        .shape = shape,

@@ -43,7 +43,7 @@ Launcher compile(const std::string& source) {
   static cuda::DiskCache cache(cuda::DiskCache::default_folder());
   const cuda::Gpu& gpu = cuda::Gpu::open(current_index());
   const std::shared_ptr<cuda::Kernel> kernel = find_kernel(source, gpu.device().index);
-  kernel->compile(gpu.target().architecture, cache);
+  kernel->compile(gpu.target().architecture, cache, /*copy=*/0);
   const cuda::Gpu::Scope scope(gpu);
   return [&gpu, function = kernel->load(gpu, 0, 1)](int64_t blocks, int threads,
                                                     std::span<int64_t> words, void* stream) {

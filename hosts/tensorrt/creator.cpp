@@ -22,7 +22,7 @@ nvinfer1::IPluginV3* Creator::createPlugin(const char* name,
   const std::string title =
       "layer '" + std::string(name != nullptr ? name : "") + "' (" + to_string(exposed_) + ")";
   report(title, [&] {
-    plugin = new Plugin(title, exposed_, Fields(fields, attributes_));
+    plugin = std::make_unique<Plugin>(title, exposed_, Fields(fields, attributes_)).release();
     if (phase == nvinfer1::TensorRTPhase::kBUILD && is_staged({exposed_})) {
       log(nvinfer1::ILogger::Severity::kWARNING,
           title +

@@ -66,7 +66,7 @@ nvinfer1::IPluginCapability* Plugin::getCapabilityInterface(
 nvinfer1::IPluginV3* Plugin::clone() noexcept {
   Plugin* copy = nullptr;
   report(title_, [&] {
-    copy = new Plugin(*this);
+    copy = std::make_unique<Plugin>(*this).release();
     copy->task_.reset();
   });
   return copy;
