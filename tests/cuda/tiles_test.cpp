@@ -104,6 +104,12 @@ TEST_P(Tiles, WindowsThatDoNotOverlap) {
   check(layers.conv(x, 16, {{dilated, dilated}}));
 }
 
+TEST_P(Tiles, Depthwise) {
+  const ValueId x = layers.conv(stored(layers, {2, 29, 22, 88}), 88, 5, 2, 88);
+  const prim::Window dilated{3, 1, 2, 2, 1};
+  check(layers.hard_swish(layers.conv(x, 88, {{dilated, dilated}, 88})), "depthwise");
+}
+
 TEST_P(Tiles, AnExpansionAndItsDepthwiseLayer) {
   for (const auto& [size, stride] : {std::pair(3, 2), std::pair(5, 1)}) {
     layers = Layers(size);

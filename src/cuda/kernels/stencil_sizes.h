@@ -16,6 +16,8 @@ struct StencilAxis {
     return output * stride + tap * dilation / gap();
   }
   constexpr int inputs() const { return input(outputs - 1, taps - 1) + 1; }
+  /// How many positions the windows of this many neighbouring outputs cover.
+  constexpr int span(int count) const { return (count - 1) * stride + (taps - 1) * dilation + 1; }
   /// How many threads cover an axis of this size.
   constexpr int threads(int size) const {
     return (size + outputs * gap() - 1) / (outputs * gap()) * gap();

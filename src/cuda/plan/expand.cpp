@@ -6,7 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
-#include "cuda/kernels/expand_sizes.h"
+#include "cuda/kernels/region_sizes.h"
 #include "cuda/plan/dot/dot.h"
 #include "cuda/plan/stencil.h"
 
@@ -20,17 +20,15 @@ constexpr int kResultWork = 4;
 struct Fusion {
   DotTile dot;
   StencilTile stencil;
-  ExpandSizes sizes;
+  Region region;
 
-  int64_t tiles() const {
-    return divide_up(sizes.y.output, sizes.y.tile) * divide_up(sizes.x.output, sizes.x.tile);
-  }
+  int64_t tiles() const { return int64_t{region.y.tiles()} * region.x.tiles(); }
   int shared_bytes(int element_bytes) const {
-    const int pitch = dot.columns() * element_bytes + ExpandSizes::kPaddingBytes;
-    return static_cast<int>(round_up(dot.shared_bytes(), 16)) + dot.pixels() * pitch;
+    return static_cast<int>(round_up(dot.shared_bytes(), 16)) +
+           dot.pixels() * region.pitch * element_bytes;
   }
   std::string name() const {
-    return fmt::format("{}x{}/{} w{} {}", sizes.y.tile, sizes.x.tile, dot.columns(),
+    return fmt::format("{}x{}/{} w{} {}", region.y.tile, region.x.tile, dot.columns(),
                        dot.threads() / 32, name_of(stencil));
   }
 };
@@ -59,8 +57,8 @@ struct Expansion {
         problem.images * fusion.tiles() * divide_up(problem.columns, dot.columns());
     const auto turns = static_cast<double>(divide_up(blocks, target.multiprocessors));
     const double tiles = dot.row_tiles * dot.column_tiles;
-    const int64_t windows = int64_t{fusion.stencil.y.threads(fusion.sizes.y.tile)} *
-                            fusion.stencil.x.threads(fusion.sizes.x.tile) * dot.columns() /
+    const int64_t windows = int64_t{fusion.stencil.y.threads(fusion.region.y.tile)} *
+                            fusion.stencil.x.threads(fusion.region.x.tile) * dot.columns() /
                             fusion.stencil.channels;
     const double filtering = StencilWork(fusion.stencil, element_bytes(), kResultWork).instructions;
     const double instructions = 200 + 16.0 * dot.patch_cells() / dot.threads() +
@@ -78,25 +76,24 @@ struct Expansion {
     const auto planes =
         static_cast<double>(problem.images * problem.columns) / target.multiprocessors;
     const double expanded = planes * static_cast<double>(problem.y.input * problem.x.input);
-    const double results = planes * blank.sizes.y.output * blank.sizes.x.output;
+    const double results = planes * blank.region.y.output * blank.region.x.output;
     return 4500 + expanded * element_bytes() / 11 +
            std::max((expanded + results) * element_bytes() / 12, results * (taps + 14) / 90);
   }
 
   /// The outputs for a block whose windows fit `rows` pixels, with as few blocks as can be.
   std::optional<Fusion> with_pixels(int rows) const {
-    const auto region = [](const StencilAxis& axis, int64_t outputs, int64_t size) {
-      return static_cast<int>(
-          std::min((outputs - 1) * axis.stride + int64_t{axis.taps - 1} * axis.dilation + 1, size));
+    const auto held = [](const StencilAxis& axis, int outputs, int64_t size) {
+      return static_cast<int>(std::min<int64_t>(axis.span(outputs), size));
     };
     const auto rank = [](const Fusion& f) { return std::pair(f.tiles(), f.dot.pixels()); };
     std::optional<Fusion> best;
     Fusion fusion = blank;
-    for (int& width = fusion.sizes.x.tile = 1; width <= std::min(fusion.sizes.x.output, 64);
+    for (int& width = fusion.region.x.tile = 1; width <= std::min(fusion.region.x.output, 64);
          ++width) {
-      fusion.dot.x.tile = region(fusion.stencil.x, width, problem.x.input);
-      for (int& height = fusion.sizes.y.tile = 1; height <= fusion.sizes.y.output; ++height) {
-        fusion.dot.y.tile = region(fusion.stencil.y, height, problem.y.input);
+      fusion.dot.x.tile = fusion.region.x.held = held(fusion.stencil.x, width, problem.x.input);
+      for (int& height = fusion.region.y.tile = 1; height <= fusion.region.y.output; ++height) {
+        fusion.dot.y.tile = fusion.region.y.held = held(fusion.stencil.y, height, problem.y.input);
         if (fusion.dot.pixels() > rows) break;
         if (!best || rank(fusion) < rank(*best)) best = fusion;
       }
@@ -120,6 +117,10 @@ struct Expansion {
           dot.column_warps = warps / dot.row_warps;
           dot.column_tiles = columns / 8 / dot.column_warps;
           if (dot.row_tiles * dot.column_tiles > 16 || !is_feasible(problem, dot, target)) continue;
+          fusion->region.channels = columns;
+          // One cell more puts neighbouring pixels in different banks.
+          fusion->region.pitch = columns + problem.cell_elements();
+          fusion->region.threads = dot.threads();
           std::map<double, Fusion> stencils;
           for (const StencilTile& stencil : stencil_tiles(blank.stencil, width)) {
             fusion->stencil = stencil;
@@ -187,12 +188,12 @@ bool plan_expansion(Planner& planner, const Node& node) {
   const std::optional<Fusion>& chosen = fusions[taken];
   if (!chosen) return false;
 
-  const auto& [dot, stencil, sizes] = *chosen;
+  const auto& [dot, stencil, region] = *chosen;
   const DotCover cover(problem, dot);
   Filter weights(planner, node.inputs[1]);
   weights.view = transposed(weights.view, std::array{0, 2, 3, 1});
   Call call = planner.call("expand.cuh", fmt::format("expand<{}, {}, {}>", literal(dot),
-                                                     literal(stencil), literal(sizes)));
+                                                     literal(stencil), literal(region)));
   call.sizes(dot_sizes(problem, dot))
       .source(input)
       .reads(pack_weights(planner, weights, problem, dot));

@@ -1,19 +1,15 @@
 #include "cuda/plan/stencil.h"
 
 #include <algorithm>
-#include <map>
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
-#include "cuda/kernels/stencil_sizes.h"
 #include "cuda/plan/dot/dot.h"
 #include "cuda/plan/expression.h"
 #include "cuda/plan/primitives.h"
 
 namespace tenon::cuda {
 namespace {
-
-constexpr int kThreads = 128;
 
 /// The kernel unrolls a thread's windows, and holds the weights in registers.
 bool is_stencil(const Planner& planner, const Node& node, std::span<const prim::Window> windows) {
@@ -26,67 +22,13 @@ bool is_stencil(const Planner& planner, const Node& node, std::span<const prim::
   return span <= 121;
 }
 
-struct Stencil {
-  StencilTile tile;
-  StencilSizes sizes;
-  int input_bytes = 2;
-  int result_work = 0;
-  /// The most channels that a thread can load at once.
-  int width = 1;
-
-  int64_t threads(const StencilTile& with) const {
-    return int64_t{sizes.images} * (sizes.channels / with.channels) *
-           with.y.threads(sizes.y.output) * with.x.threads(sizes.x.output);
-  }
-
-  /// In cycles.
-  double estimate(const StencilTile& with, const Target& target) const {
-    const auto [registers, loads, per_window] = StencilWork(with, input_bytes, result_work);
-    const int weights = with.kind == StencilTile::kWeighted ? with.y.taps * with.x.taps + 1 : 0;
-    const int words = std::max(with.channels * input_bytes / 4, 1);
-    const double instructions = 40 + weights + per_window;
-    const double l1_cycles =
-        weights * with.channels + (loads + with.y.outputs * with.x.outputs) * (words + 1);
-    const auto blocks = divide_up(divide_up(threads(with), kThreads), target.multiprocessors);
-    const int in_flight = std::min(loads * words, 255 - registers);
-    const int resident = std::min(512 / (registers + in_flight), 8);
-    const int64_t waits =
-        divide_up(blocks, resident) * divide_up(int64_t{loads} * words, in_flight);
-    return static_cast<double>(blocks) * std::max(1.2 * instructions, 4 * l1_cycles) +
-           static_cast<double>(waits) * 600 + 2.5 * per_window;
-  }
-
-  std::string text() const {
-    const auto axis = [](const StencilAxis& a, const StencilSpan& span) {
-      return fmt::format("{},{},{},{}", span.output, a.taps, a.stride, a.dilation);
-    };
-    return fmt::format("stencil {} images {} y {} x {} channels {} by {} bytes {} work {}",
-                       tile.kind, sizes.images, axis(tile.y, sizes.y), axis(tile.x, sizes.x),
-                       sizes.channels, width, input_bytes, result_work);
-  }
-};
-
-StencilTile choose_tile(Planner& planner, const Stencil& stencil) {
-  constexpr size_t kMostCandidates = 12;
-  StencilTile tile = stencil.tile;
-  if (!planner.exact()) {
-    const int taps = tile.y.taps * tile.x.taps;
-    tile.channels = std::min(stencil.width, taps <= 9 ? 4 : taps <= 49 ? 2 : 1);
-    tile.x.outputs = 2;
-    return tile;
-  }
-  std::multimap<double, StencilTile> ranked;
-  for (const StencilTile& candidate : stencil_tiles(tile, stencil.width)) {
-    ranked.emplace(stencil.estimate(candidate, planner.target()), candidate);
-  }
-  std::vector<StencilTile> tiles;
+StencilMethod choose_method(Planner& planner, const StencilProblem& problem) {
+  if (!planner.exact()) return generic_stencil_method(problem);
+  const std::vector<StencilMethod> methods = stencil_candidates(problem, planner.target());
   std::vector<std::string> names;
-  for (const auto& [cycles, candidate] : ranked) {
-    if (tiles.size() == kMostCandidates) break;
-    tiles.push_back(candidate);
-    names.push_back(name_of(candidate));
-  }
-  return tiles[planner.choose(stencil.text(), std::move(names))];
+  names.reserve(methods.size());
+  for (const StencilMethod& method : methods) names.push_back(method.name());
+  return methods[planner.choose(problem.text(), std::move(names))];
 }
 
 /// `filter` is the weights and the bias, or empty for a pool.
@@ -110,24 +52,30 @@ void emit_stencil(Planner& planner, int kind, const View& image, std::vector<pri
                        narrow(size + (counts_padding ? windows[index].pad_after.value() : 0))};
   };
   const int bytes = static_cast<int>(size_of(input.dtype));
-  const Stencil stencil{
+  const StencilProblem stencil{
       {kind, 1, stencil_axis(windows[0]), stencil_axis(windows[1])},
       {narrow(input.shape[0]), narrow(input.strides[0]), narrow(input.shape[3]), span(0), span(1)},
       bytes,
       instruction_count(sink.function.expr),
       std::min(vector_width(input), 16 / bytes)};
 
-  const StencilTile tile = choose_tile(planner, stencil);
-  Call call = planner.call("stencil.cuh", fmt::format("stencil<{}>", literal(tile)));
+  narrow(sink.output.size());
+  const StencilMethod method = choose_method(planner, stencil);
+  const auto& [tile, region] = method;
+  Call call = region ? planner.call("region.cuh", fmt::format("filter_regions<{}, {}>",
+                                                              literal(tile), literal(*region)))
+                     : planner.call("stencil.cuh", fmt::format("stencil<{}>", literal(tile)));
   call.sizes(stencil.sizes).reads(input);
   const View unused{input.buffer, 0, DType::f32, {1}, {1}};
   call.reads(filter.empty() ? unused : filter[0])
       .reads(filter.empty() ? unused : filter[1])
       .sink(sink);
-  call.threads = kThreads;
-  call.grid[0] = divide_up(narrow(stencil.threads(tile)), kThreads);
+  call.threads = method.threads();
+  call.grid = method.grid(stencil.sizes);
+  call.shared_bytes = method.shared_bytes(bytes);
+  call.resident_blocks = method.resident_blocks(bytes);
   const double flops = static_cast<double>(sink.output.size()) * tile.y.taps * tile.x.taps;
-  planner.emit({fmt::format("{} {}", filter.empty() ? "pool" : "depthwise", name_of(tile)),
+  planner.emit({fmt::format("{} {}", filter.empty() ? "pool" : "depthwise", method.name()),
                 std::move(call), filter.empty() ? flops : 2 * flops});
 }
 
@@ -135,35 +83,6 @@ void emit_stencil(Planner& planner, int kind, const View& image, std::vector<pri
 
 StencilAxis stencil_axis(const prim::Window& window) {
   return {1, narrow(window.size), narrow(window.stride), narrow(window.dilation)};
-}
-
-StencilWork::StencilWork(const StencilTile& tile, int input_bytes, int result_work)
-    : loads(tile.y.inputs() * tile.x.inputs()) {
-  const int taps = tile.y.taps * tile.x.taps;
-  const int weights = tile.kind == StencilTile::kWeighted ? taps + 1 : 0;
-  const int outputs = tile.y.outputs * tile.x.outputs;
-  registers = tile.channels * (weights + outputs + tile.x.inputs()) + 24;
-  instructions = 20 + loads * (2 + std::max(tile.channels * input_bytes / 4, 1) + tile.channels) +
-                 outputs * (8 + tile.channels * (taps + 1 + result_work));
-}
-
-std::vector<StencilTile> stencil_tiles(StencilTile tile, int width) {
-  std::vector<StencilTile> tiles{tile};
-  for (tile.channels = 1; tile.channels <= width; tile.channels *= 2) {
-    for (const auto& [rows, columns] :
-         {std::pair(1, 1), {1, 2}, {2, 2}, {1, 4}, {2, 4}, {4, 2}, {4, 4}, {1, 7}, {2, 7}}) {
-      tile.y.outputs = rows;
-      tile.x.outputs = columns;
-      const StencilWork work(tile, 2, 0);
-      const bool is_new = rows * columns * tile.channels > 1;
-      if (is_new && work.registers <= 200 && work.instructions <= 1500) tiles.push_back(tile);
-    }
-  }
-  return tiles;
-}
-
-std::string name_of(const StencilTile& tile) {
-  return fmt::format("{}x{}x{}", tile.y.outputs, tile.x.outputs, tile.channels);
 }
 
 View pack_taps(Planner& planner, const Node& node) {

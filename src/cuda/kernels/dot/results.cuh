@@ -83,39 +83,32 @@ struct DirectResults {
   }
 };
 
-/// For partial sums. Each goes to the block that owns its row, whose threads then share the work of
+/// For partial sums. Each parcel goes to the block that owns it, whose warps then share the work of
 /// adding up and storing. The order of the sum is fixed.
 template <DotTile kTile, class T, class Output>
 struct SplitResults {
   using Sums = Products<kTile, T>;
+  static constexpr int kRun = Sums::kRun;
+  /// A lane's run moves in parts of this many, so that a warp's part is contiguous.
+  static constexpr int kPart = kRun < 4 ? kRun : 4;
   static constexpr int kBlocks = kTile.depth_blocks;
   static constexpr int kSplits = kTile.splits();
-  static constexpr int kPixels = kTile.pixels();
-  static constexpr int kColumns = kTile.columns();
-  static constexpr int kOwned = kTile.owned_rows();
-  static constexpr int kPitch = kTile.inbox_pitch();
-  static constexpr int kThreads = kTile.threads();
+  static constexpr int kParcels = kTile.parcels();
+  static constexpr int kAcross = kTile.parcels_across();
+  static constexpr int kOwned = kTile.owned_parcels();
+  static constexpr int kParcelBytes = kTile.parcel_bytes();
+  static constexpr int kWarps = kTile.threads() / kWarp;
   static constexpr int kInboxAt = kTile.inbox_at();
-  static constexpr int kWidth = kOwned * kColumns <= 2 * kThreads ? 2 : 4;
-  static constexpr int kShares = divide_up(kOwned * kColumns / kWidth, kThreads);
+  static constexpr int kShares = divide_up(kOwned, kWarps);
 
   int first_column;
   int rows[kShares];
-  typename Output::template Fetched<kWidth> fetched[kShares];
-
-  static int rank() { return blockIdx.x % kBlocks; }
-  static float* inbox() { return reinterpret_cast<float*>(shared_memory() + kInboxAt); }
-  static uint32_t barrier() { return WeightLoad<kTile>::barrier(kTile.weight_slots); }
-  static int share_row(int share) { return (share * kThreads + threadIdx.x) / (kColumns / kWidth); }
-  static int share_column(int share) {
-    return (share * kThreads + threadIdx.x) % (kColumns / kWidth) * kWidth;
-  }
+  typename Output::template Fetched<kRun> fetched[kShares];
 
   static void begin() {
     if constexpr (kBlocks > 1) {
-      if (threadIdx.x == 0) {
-        arrive_and_expect(barrier(), kSplits * divide_up(kPixels - rank(), kBlocks) * kColumns * 4);
-      }
+      const int parcels = divide_up(kParcels - rank(), kBlocks);
+      if (threadIdx.x == 0) arrive_and_expect(barrier(), kSplits * parcels * kParcelBytes);
       arrive_in_cluster();
     }
   }
@@ -127,16 +120,15 @@ struct SplitResults {
   __forceinline__ void locate(const Tiles<kTile>& tiles, const Pixel& corner) {
 #pragma unroll
     for (int i = 0; i < kShares; ++i) {
-      rows[i] = tiles.output_row(corner, share_row(i) * kBlocks + rank());
+      rows[i] = tiles.output_row(corner, parcel(i) / kAcross * 8 + Sums::lane() / 4);
     }
   }
 
   __forceinline__ void fetch(const Output& output) {
 #pragma unroll
     for (int i = 0; i < kShares; ++i) {
-      const int column = first_column + share_column(i);
-      if (column >= output.domain.columns) rows[i] = -1;
-      if (rows[i] >= 0) fetched[i] = output.template fetch<kWidth>(rows[i], column);
+      if (first_column + column(i) >= output.domain.columns) rows[i] = -1;
+      if (rows[i] >= 0) fetched[i] = output.template fetch<kRun>(rows[i], first_column + column(i));
     }
   }
 
@@ -150,40 +142,50 @@ struct SplitResults {
 #pragma unroll
     for (int i = 0; i < kShares; ++i) {
       if (rows[i] < 0) continue;
-      Vector<float, kWidth> values{};
-      add_bias<kTile>(values, share_column(i));
+      Vector<float, kRun> values{};
+      add_bias<kTile>(values, column(i));
 #pragma unroll
-      for (int split = 0; split < kSplits; ++split) {
-        const auto part = Packed<float, kWidth>::load(
-            inbox() + (split * kOwned + share_row(i)) * kPitch + share_column(i));
+      for (int index = 0; index < kSplits * kRun; index += kPart) {
+        const auto part = Packed<float, kPart>::load(place(index / kRun, owned(i), index % kRun));
 #pragma unroll
-        for (int j = 0; j < kWidth; ++j) values[j] += part.at(j);
+        for (int j = 0; j < kPart; ++j) values[index % kRun + j] += part.at(j);
       }
-      output.store(rows[i], first_column + share_column(i), values, fetched[i]);
+      output.store(rows[i], first_column + column(i), values, fetched[i]);
     }
   }
 
  private:
+  static int rank() { return blockIdx.x % kBlocks; }
+  static uint32_t barrier() { return WeightLoad<kTile>::barrier(kTile.weight_slots); }
+  /// A share of this warp, counted among the block's parcels and among all.
+  static uint32_t owned(int share) { return share * kWarps + threadIdx.x / kWarp; }
+  static uint32_t parcel(int share) { return owned(share) * kBlocks + rank(); }
+  static int column(int share) { return (parcel(share) % kAcross * 4 + Sums::lane() % 4) * kRun; }
+
+  /// Of the part of this lane's run that starts at `first`.
+  static char* place(int split, int owned, int first) {
+    return shared_memory() + kInboxAt + (split * kOwned + owned) * kParcelBytes +
+           4 * (first * kWarp + Sums::lane() * kPart);
+  }
+
   __forceinline__ static void deliver(const Sums& sums) {
-    constexpr int kRun = Sums::kRun;
-    constexpr int kAtOnce = kRun < 4 ? kRun : 4;
     const int split = rank() * kTile.depth_warps + Sums::depth_warp();
 #pragma unroll
     for (int i = 0; i < 2 * Sums::kRowTiles; ++i) {
-      const uint32_t row = Sums::first_row() + 8 * i + Sums::lane() / 4;
-      if (row >= kPixels) continue;
-      float* line = inbox() + (split * kOwned + row / kBlocks) * kPitch;
 #pragma unroll
       for (int j = 0; j < 2 * Sums::kColumnTiles / kRun; ++j) {
+        const uint32_t parcel =
+            (Sums::first_row() / 8 + i) * kAcross + Sums::first_column() / (4 * kRun) + j;
+        if (parcel >= kParcels) continue;
         const Vector<float, kRun> values = sums.run(i / 2, i % 2, j);
-        if constexpr (kBlocks == 1) {
-          Packed<float, kRun>::of(values).store(line + Sums::run_column(j));
-        } else {
-          const uint32_t to = address_in_block(shared_address(line), row % kBlocks);
 #pragma unroll
-          for (int k = 0; k < kRun; k += kAtOnce) {
-            send<kAtOnce>(to + 4 * (Sums::run_column(j) + k), &values[k],
-                          address_in_block(barrier(), row % kBlocks));
+        for (int first = 0; first < kRun; first += kPart) {
+          char* to = place(split, parcel / kBlocks, first);
+          if constexpr (kBlocks == 1) {
+            Packed<float, kPart>::load(&values[first]).store(to);
+          } else {
+            send<kPart>(address_in_block(shared_address(to), parcel % kBlocks), &values[first],
+                        address_in_block(barrier(), parcel % kBlocks));
           }
         }
       }

@@ -131,11 +131,14 @@ struct DotTile {
             unit / outer_taps * cells + warp * warp_cells() + piece % warp_cells()};
   }
 
-  // Partial sums go to the block of the cluster that owns their row: [split][row][column].
-  constexpr int owned_rows() const { return (pixels() + depth_blocks - 1) / depth_blocks; }
-  constexpr int inbox_pitch() const { return columns() + 4; }
+  // Partial sums travel in *parcels*: a warp's runs of 8 rows, as its lanes hold them. The blocks
+  // of a cluster own the parcels in turn, and get them as [split][parcel].
+  constexpr int parcels_across() const { return columns() / (4 * run()); }
+  constexpr int parcels() const { return (pixels() + 7) / 8 * parcels_across(); }
+  constexpr int owned_parcels() const { return (parcels() + depth_blocks - 1) / depth_blocks; }
+  constexpr int parcel_bytes() const { return 32 * run() * 4; }
   constexpr int inbox_bytes() const {
-    return splits() > 1 ? splits() * owned_rows() * inbox_pitch() * 4 : 0;
+    return splits() > 1 ? splits() * owned_parcels() * parcel_bytes() : 0;
   }
 
   // Shared memory, in bytes. The weights come first.

@@ -10,7 +10,8 @@
 namespace tenon::cuda {
 namespace {
 
-constexpr size_t kMostCandidates = 24;
+constexpr size_t kMostCandidates = 16;
+constexpr int kMostAlike = 5;
 // Steps and loads are unrolled, and a block should not wait long for its instructions.
 constexpr int kMostSteps = 56;
 constexpr int kMostCellsPerThread = 24;
@@ -159,7 +160,7 @@ bool is_feasible(const DotProblem& problem, const DotTile& tile, const Target& t
 
 std::vector<DotTile> dot_candidates(const DotProblem& problem, const Target& target) {
   // Tiles of one kind differ in ways that the estimate ranks well enough.
-  using Kind = std::array<int, 6>;
+  using Kind = std::array<int, 5>;
   std::map<Kind, std::pair<double, DotTile>> best;
   const int64_t pixels = problem.images * problem.y.output * problem.x.output;
   for (int rows = 16; rows <= 256 && (rows == 16 || rows / 2 < pixels); rows *= 2) {
@@ -168,8 +169,7 @@ std::vector<DotTile> dot_candidates(const DotProblem& problem, const Target& tar
       for_each_depth(problem, target, layout, [&](const DotTile& tile) {
         if (!is_feasible(problem, tile, target)) return;
         const double cycles = estimate(problem, tile, target);
-        const Kind kind{rows,         tile.columns(), tile.depth_blocks, tile.warpgroups,
-                        tile.streams, tile.threads()};
+        const Kind kind{rows, tile.columns(), tile.depth_blocks, tile.warpgroups, tile.streams};
         const auto [entry, is_new] = best.try_emplace(kind, cycles, tile);
         if (cycles < entry->second.first) entry->second = {cycles, tile};
       });
@@ -180,7 +180,11 @@ std::vector<DotTile> dot_candidates(const DotProblem& problem, const Target& tar
   for (const auto& [kind, entry] : best) ranked.insert(entry);
   std::vector<DotTile> tiles;
   for (const auto& [cycles, tile] : ranked) {
-    if (tiles.size() < kMostCandidates) tiles.push_back(tile);
+    const auto alike = [&](const DotTile& other) {
+      return other.rows() == tile.rows() && other.depth_blocks == tile.depth_blocks;
+    };
+    if (tiles.size() < kMostCandidates && std::ranges::count_if(tiles, alike) < kMostAlike)
+      tiles.push_back(tile);
   }
   if (tiles.empty()) tiles.push_back(generic_dot_tile(problem, target));
   return tiles;

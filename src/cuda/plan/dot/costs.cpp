@@ -67,7 +67,8 @@ double estimate(const DotProblem& problem, const DotTile& tile, const Target& ta
   const double tensor = std::ceil(warps / 4) * steps * step_cycles;
   const double shared =
       warps * steps * (4 * tile.row_tiles + (by_groups ? tiles / 2 : 2 * tile.column_tiles)) +
-      (patch_bytes + (fetches_weights ? weight_bytes : 0)) / 128 + tile.inbox_bytes() / 32.0;
+      (patch_bytes + (fetches_weights ? weight_bytes : 0)) / 128 +
+      tile.inbox_bytes() / (tile.depth_blocks > 1 ? 14.0 : 48.0);
   const double loading = units * cells_per_thread(tile) * (tile.copies_cells != 0 ? 14 : 50);
   const double storing = 4 * tiles * (4 + problem.result_work) / tile.splits() + 30;
   const double issue = warps / 4 * (loading + 25 * units + storing + (persists ? 60 : 150));
@@ -78,7 +79,7 @@ double estimate(const DotProblem& problem, const DotTile& tile, const Target& ta
   const double busy = busiest + (tensor + shared + issue + memory - busiest) * 0.6 / (1 + together);
 
   // What a block waits for, which only other blocks can hide.
-  const double splitting = (tile.depth_blocks > 1 ? 350 : 0) + (tile.depth_warps > 1 ? 80 : 0);
+  const double splitting = (tile.depth_blocks > 1 ? 500 : 0) + (tile.depth_warps > 1 ? 80 : 0);
   const double chain = steps * std::max(0.0, 24 - step_cycles) + storing + splitting;
   const double ahead = tile.copies_cells != 0 ? tile.patch_slots - 1 : 0.5;
   const double stalls =

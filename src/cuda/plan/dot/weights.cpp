@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "base/cores.h"
 #include "base/fail.h"
+#include "base/thread_pool.h"
 #include "cuda/plan/primitives.h"
 #include "expr/evaluate.h"
 
@@ -18,40 +20,53 @@ Shape numbers_of(const View& view, Shape numbers) {
   return numbers;
 }
 
-/// `Element` is an integer of the operands' size.
-template <class Element>
-void fill_pack(const Tensor& source, const View& view, const DotProblem& problem,
-               const DotTile& tile, const Tensor& pack) {
-  const int batch_axes = view.rank() - 4;
-  const int64_t* strides = &view.strides[batch_axes];
+/// One unit of one block of columns. `filters` are the plane's, with these strides for the column,
+/// the taps and the channel.
+void gather_unit(const float* filters, const int64_t* strides, const DotProblem& problem,
+                 const DotTile& tile, int64_t first_column, std::span<const WeightCell> cells,
+                 float* to) {
   const int channels = problem.cell_elements() / tile.cell_pixels;
-  const int64_t units = pack.shape()[2];
+  for (const WeightCell& at : cells) {
+    const int64_t column = first_column + at.column;
+    const int64_t channel = int64_t{at.cell} * channels;
+    for (int pixel = 0; pixel < tile.cell_pixels; ++pixel) {
+      const int64_t tap_x = int64_t{at.tap_x} * tile.cell_pixels + pixel;
+      const bool exists = at.cell >= 0 && column < problem.columns && tap_x < problem.x.taps;
+      const int64_t start = column * strides[0] + at.tap_y * strides[1] + tap_x * strides[2];
+      for (int64_t i = channel; i < channel + channels; ++i) {
+        *to++ = exists && i < problem.channels ? filters[start + i * strides[3]] : 0;
+      }
+    }
+  }
+}
+
+Tensor pack_on_host(const Filter& weights, const DotProblem& problem, const DotTile& tile,
+                    const Shape& shape) {
+  constexpr int64_t kElementsPerThread = 1 << 15;
+  const Tensor source = converted(*weights.constant, DType::f32);
+  const View& view = weights.view;
+  const int batch_axes = view.rank() - 4;
+  const int64_t units = shape[2];
   std::vector<WeightCell> cells(units * tile.unit_cells());
   for (int index = 0; index < std::ssize(cells); ++index) {
     cells[index] = tile.weight_cell(index / tile.unit_cells(), index % tile.unit_cells());
   }
 
-  auto* to = static_cast<Element*>(pack.data());
-  std::fill_n(to, pack.size(), 0);
-  for (int64_t plane = 0; plane < problem.batch; ++plane) {
-    const Element* filters = static_cast<const Element*>(source.data()) + view.offset +
-                             offset_of(view, batch_axes, plane);
-    for (int64_t first = 0; first < problem.columns; first += tile.columns()) {
-      for (const WeightCell& at : cells) {
-        const int64_t channel = int64_t{at.cell} * channels;
-        for (int pixel = 0; pixel < tile.cell_pixels; ++pixel, to += channels) {
-          const int64_t tap_x = int64_t{at.tap_x} * tile.cell_pixels + pixel;
-          if (at.cell < 0 || first + at.column >= problem.columns || tap_x >= problem.x.taps)
-            continue;
-          const int64_t start =
-              (first + at.column) * strides[0] + at.tap_y * strides[1] + tap_x * strides[2];
-          for (int64_t i = 0; i < std::min<int64_t>(channels, problem.channels - channel); ++i) {
-            to[i] = filters[start + (channel + i) * strides[3]];
-          }
-        }
-      }
-    }
-  }
+  Tensor pack(problem.dtype, shape);
+  static const int cores = usable_cores();
+  Team team(static_cast<int>(std::min<int64_t>(divide_up(pack.size(), kElementsPerThread), cores)));
+  team.for_each(shape[0] * shape[1] * units, [&](int64_t index, int /*member*/) {
+    const int64_t block = index / units;
+    std::vector<float> unit(shape[3]);
+    gather_unit(
+        source.values<float>().data() + view.offset + offset_of(view, batch_axes, block / shape[1]),
+        &view.strides[batch_axes], problem, tile, block % shape[1] * tile.columns(),
+        std::span(cells).subspan(index % units * tile.unit_cells(), tile.unit_cells()),
+        unit.data());
+    expr::convert(DType::f32, unit.data(), problem.dtype,
+                  static_cast<std::byte*>(pack.data()) + index * tile.unit_bytes(), shape[3]);
+  });
+  return pack;
 }
 
 View pack_in_run(Planner& planner, const View& weights, const DotProblem& problem,
@@ -104,12 +119,8 @@ View pack_weights(Planner& planner, const Filter& weights, const DotProblem& pro
                          tile.cells,
                          tile.depth_warps,
                          shape[2]};
-  return planner.pack(*weights.constant, "cuda dot", numbers_of(weights.view, parameters), [&] {
-    const Tensor pack(problem.dtype, shape);
-    const auto fill = problem.dtype == DType::f32 ? fill_pack<uint32_t> : fill_pack<uint16_t>;
-    fill(converted(*weights.constant, problem.dtype), weights.view, problem, tile, pack);
-    return pack;
-  });
+  return planner.pack(*weights.constant, "cuda dot", numbers_of(weights.view, parameters),
+                      [&] { return pack_on_host(weights, problem, tile, shape); });
 }
 
 View pack_bias(Planner& planner, const Filter& bias, int64_t columns) {
