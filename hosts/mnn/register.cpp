@@ -87,17 +87,18 @@ class ComputeKernel final : public plugin::CPUComputeKernel {
   }
 
   bool compute(plugin::CPUKernelContext* context) override {
-    return task_ && report(exposed_, [&] {
-             std::vector<Tensor> inputs(inputs_.size());
-             for (size_t index = 0; index < inputs.size(); ++index) {
-               const std::optional<Tensor>& weight = inputs_[index].constant;
-               inputs[index] = weight ? *weight : read(*context->inputs()[index]);
-             }
-             const std::vector<Tensor> results = run_with_sizes(*task_, outputs_, inputs);
-             for (size_t index = 0; index < results.size(); ++index) {
-               write(results[index], *context->outputs().at(index));
-             }
-           });
+    if (!task_) return false;
+    return report(exposed_, [&] {
+      std::vector<Tensor> inputs(inputs_.size());
+      for (size_t index = 0; index < inputs.size(); ++index) {
+        const std::optional<Tensor>& weight = inputs_[index].constant;
+        inputs[index] = weight ? *weight : read(*context->inputs()[index]);
+      }
+      const std::vector<Tensor> results = run_with_sizes(*task_, outputs_, inputs);
+      for (size_t index = 0; index < results.size(); ++index) {
+        write(results[index], *context->outputs().at(index));
+      }
+    });
   }
 
  private:

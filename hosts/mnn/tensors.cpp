@@ -111,8 +111,8 @@ void write(const Tensor& values, MNN::Tensor& tensor) {
 Attribute to_attribute(const MNN::Attribute& attribute, int32_t kind) {
   if (attribute.tensor() != nullptr) return to_tensor(*attribute.tensor());
   if (const MNN::ListValue* list = attribute.list()) {
-    const auto reals = to_vector<float>(list->f());
-    const auto integers = to_vector<int64_t>(list->i());
+    auto reals = to_vector<float>(list->f());
+    auto integers = to_vector<int64_t>(list->i());
     if (!reals.empty() || (integers.empty() && kind == TENON_ATTRIBUTE_REALS)) return reals;
     return integers;
   }

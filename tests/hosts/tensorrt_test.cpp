@@ -65,6 +65,7 @@ std::unique_ptr<Layer> build(const Case& given, DType dtype,
                                   bytes.size());
   }
   std::vector<LayerInput> inputs;
+  inputs.reserve(node.inputs.size());
   for (const NodeDescription::Input& input : node.inputs) {
     inputs.push_back({dtype == DType::f16 ? DataType::kHALF : DataType::kFLOAT, input.shape,
                       input.constant ? input.shape : given.runs[0][inputs.size()]});
