@@ -47,7 +47,7 @@ Graph transposed_conv() {
 TEST_F(EngineFile, PacksAndThoseMadeFromThemAreUsedInPlace) {
   const Graph graph = transposed_conv();
   const auto first = cpu::make_backend(1);
-  const auto first_plan = first->plan(graph);
+  const auto first_plan = first->plan(graph, Occasion::only);
   std::vector<NewSection> sections = sections_of(graph);
   file::write_packs(first->packs(), "key", sections);
   write(sections);
@@ -58,7 +58,7 @@ TEST_F(EngineFile, PacksAndThoseMadeFromThemAreUsedInPlace) {
   for (const auto& [pack, is_intact] : file::read_packs(container, "key")) {
     second->offer(pack, is_intact);
   }
-  const auto second_plan = second->plan(file::read_graph(container, {}));
+  const auto second_plan = second->plan(file::read_graph(container, {}), Occasion::only);
   const std::vector<PackedWeights> packs = second->packs();
   ASSERT_EQ(packs.size(), 2);
   for (const PackedWeights& pack : packs) {
