@@ -27,8 +27,8 @@ Graph import_model(std::span<const std::byte> bytes, const plugin::OperatorSet& 
 
 std::vector<std::byte> export_for_tensorrt(const Graph& /*graph*/, bool /*half*/) {
   unsupported(
-      "the engine file has no plan for these shapes, this precision, this GPU and this release of "
-      "TensorRT, and the runtime library cannot make one. Add it with 'tenon build --device "
+      "the runtime library cannot build a plan for TensorRT, and the engine file has none that "
+      "serves these shapes, precision, GPU and release. Add one with 'tenon build --device "
       "tensorrt --shape ...', or link Tenon::tenon.");
 }
 

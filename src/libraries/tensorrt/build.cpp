@@ -37,6 +37,13 @@ void check_agrees(const nvinfer1::ITensor& tensor, std::span<const Binding> bind
 
 std::vector<std::byte> build_plan(std::span<const std::byte> onnx, const Interface& interface,
                                   bool allow_tf32) {
+#ifdef TRT_MAJOR_RTX
+  // Its parser would end the process.
+  if (!interface.plugins.empty()) {
+    unsupported("TensorRT-RTX has no plugin layers, which {} needs; use device 'cuda'",
+                interface.plugins.front().name);
+  }
+#endif
   const Transcript transcript;
   Creators creators(interface.plugins);
   const std::unique_ptr builder = make_builder();
