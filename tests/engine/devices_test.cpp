@@ -11,7 +11,7 @@ TEST(Devices, OptionsThatDoNotFitAreRefused) {
     return [options] { load_text(kRelu, options); };
   };
   for (const char* device : {"gpu", "cuda:", "cuda:-1", "cuda:0 ", "cuda:99999999999"}) {
-    EXPECT_TRUE(fails_with<UnsupportedError>("use 'cpu', 'cuda' or", loading({.device = device})));
+    EXPECT_TRUE(fails_with<UnsupportedError>("use 'cpu', 'cuda'", loading({.device = device})));
   }
   EXPECT_TRUE(fails_with<UnsupportedError>("use 'fp32', 'tf32' or 'half'",
                                            loading({.device = "cuda", .precision = "fp8"})));

@@ -67,7 +67,8 @@ void DiskCache::store(std::string_view key, std::string_view contents) {
   if (!replace_file(folder_ / name, checksum(name, contents).append(contents))) return;
 
   const uint64_t slack = capacity_ / 16;
-  if ((stored_since_trim_ += contents.size()) > slack && stored_since_trim_.exchange(0) > slack) {
+  stored_since_trim_ += contents.size();
+  if (stored_since_trim_ > slack && stored_since_trim_.exchange(0) > slack) {
     trim();
   }
 }

@@ -38,7 +38,8 @@ bool is_fusion(std::string_view problem) {
 
 size_t most_rounds() {
   const char* limit = std::getenv("TENON_CUDA_TUNE_ROUNDS");
-  return limit != nullptr ? std::max(std::atoi(limit), 1) : std::numeric_limits<size_t>::max();
+  return limit != nullptr ? std::max(std::strtol(limit, nullptr, 10), 1L)
+                          : std::numeric_limits<size_t>::max();
 }
 
 void log(const Round& round, const std::string& problem, const std::string& candidate,
