@@ -16,6 +16,10 @@ ARM_ENGINES = $(ARM)/sample.tenon $(wildcard tests/runtime/*.tenon)
 ARM_PERCENT ?= 15
 KERNEL_TESTS = -E TENON_TEST_PERCENT=$(ARM_PERCENT) $(ARM)/tests/cpu_test --gtest_brief=1 \
   --gtest_filter='-*ExceedTheCaches'
+# Of the sweeps over all 16-bit values it takes one activation for each method: 6 is leaky ReLU, a
+# ramp, and 8 is GELU, a spline or a table.
+STANDALONE_TESTS = -E TENON_TEST_PERCENT=$(ARM_PERCENT) $(ARM)/tests/standalone_test \
+  --gtest_brief=1 --gtest_filter='Activation.*:Resize.*:*EightBits*:*Float32*:*SixteenBits*/6:*SixteenBits*/8-*TheCaches'
 
 .PHONY: test-arm arm-build arm-system-packages arm-plain arm-extended
 
@@ -28,6 +32,7 @@ test-arm: all arm-build
 arm-plain:
 	$(call emulate,cortex-a53) $(ARM)/tests/runtime_test NEON_WITHOUT_AES $(ARM_ENGINES)
 	$(call emulate,cortex-a53) $(KERNEL_TESTS)
+	$(call emulate,cortex-a53) $(STANDALONE_TESTS)
 
 # Every extension, but for those that no kernel uses and that slow the emulator down.
 EXTENDED_CPU := max,sve=off,sme=off,pauth=off
@@ -35,9 +40,11 @@ EXTENDED = $(call emulate,$(EXTENDED_CPU)) -E LD_PRELOAD=$(ARM)/tests/libchoose_
 arm-extended:
 	$(EXTENDED) $(ARM)/tests/runtime_test NEON_BF16 $(ARM_ENGINES)
 	$(EXTENDED) $(KERNEL_TESTS)
+	$(EXTENDED) $(STANDALONE_TESTS)
 
 arm-build: $(ARM)/build.ninja | arm-system-packages
-	nice $(BIN)/cmake --build $(ARM) --parallel $(JOBS) --target cpu_test runtime_test choose_extended
+	nice $(BIN)/cmake --build $(ARM) --parallel $(JOBS) \
+	  --target cpu_test standalone_test runtime_test choose_extended
 
 $(ARM)/build.ninja: | $(ARM_COMPILER)/.ready $(ARM_LIBRARIES)/.ready arm-system-packages
 	$(BIN)/cmake -S . -B $(ARM) -G Ninja --toolchain tests/arm/toolchain.cmake \
