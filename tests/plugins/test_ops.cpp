@@ -164,7 +164,7 @@ class Shift {
     if (fault_ == "underrun") queue(x, 0, y - 1, 1);
     if (fault_ == "workspace") queue(x, 0, sums + size, 1);
     if (fault_ == "input") queue(x, 9, x, 1);
-    if (fault_ == "reads beyond") queue(x + size, 0, y, 1);
+    if (fault_ == "reads beyond") queue(x + size, 1e20F, y, 1);
   }
 #endif
 

@@ -9,6 +9,7 @@ import numpy as np
 import onnx.parser
 import pytest
 
+import devices
 import tenon
 from tenon import math as tm
 
@@ -233,7 +234,7 @@ time.sleep(0.05)
     assert (done.returncode, done.stderr) == (0, b"")
 
 
-def test_a_trace_may_be_of_any_length():
+def test_a_trace_may_be_of_any_length_on_the_cpu():
     steps = 100_000
 
     @tenon.pointwise("my", "Op")
@@ -243,7 +244,11 @@ def test_a_trace_may_be_of_any_length():
         return x
 
     x = np.arange(3, dtype=np.float32)
-    np.testing.assert_array_equal(run(x=x), x + steps)
+    if devices.on_gpu():
+        with pytest.raises(tenon.UnsupportedError, match="a GPU's kernel takes 10000"):
+            run(x=x)
+    else:
+        np.testing.assert_array_equal(run(x=x), x + steps)
     np.testing.assert_array_equal(tenon.kernels.activation(count, x), x + steps)
 
 

@@ -135,7 +135,10 @@ inline T pow(T base, T exponent) {
   if constexpr (kSame<T, float>) {
     return ::powf(base, exponent);
   } else if constexpr (kFloat<T>) {
-    return ::pow(base, exponent);
+    // CUDA's may be two units off even where the power is whole, which a cast would then truncate.
+    const double power = ::pow(base, exponent);
+    const double whole = ::rint(power);
+    return ::fabs(power - whole) < 0x1p-50 * ::fabs(power) ? whole : power;
   } else {
     if (is_negative(exponent)) base = divide(T(1), base);
     const auto bits = static_cast<uint64_t>(exponent);

@@ -64,6 +64,12 @@ std::string instruction_text(const expr::Expr& expr, const Instruction& instruct
 
 std::string print_statements(const expr::Expr& expr, std::span<const std::string> inputs,
                              bool rough) {
+  // The compiler's time grows faster than the length, and it cannot be interrupted.
+  constexpr size_t kLongest = 10'000;
+  if (expr.code.size() > kLongest) {
+    unsupported("its expression has {} operations, and a GPU's kernel takes {}; use device 'cpu'",
+                expr.code.size(), kLongest);
+  }
   const std::vector<bool> exact = expr::find_exact(expr, /*result_is_exact=*/false);
   std::string text;
   for (size_t i = 0; i < expr.code.size(); ++i) {
