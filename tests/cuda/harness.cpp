@@ -85,7 +85,7 @@ double tolerance_of(DType dtype) {
   return dtype == DType::f64 ? 1e-12 : 2e-5;
 }
 
-void start_comparison(const Graph& graph, const std::vector<Tensor>& inputs, Mode mode,
+void start_comparison(const Graph& graph, const std::vector<Tensor>& inputs, const Mode& mode,
                       double tolerance, const std::string& kernel = "") {
   const bool rounds = mode.precision != Precision::fp32 && has_products(graph) &&
                       graph.type(graph.outputs[0].value).dtype != DType::f64;
@@ -109,7 +109,7 @@ void start_comparison(const Graph& graph, const std::vector<Tensor>& inputs, Mod
 }  // namespace
 
 Results run_on_gpu(const Graph& graph, const std::vector<Tensor>& inputs,
-                   const std::vector<Tensor>& models, Mode mode) {
+                   const std::vector<Tensor>& models, const Mode& mode) {
   const auto backend = cuda::make_backend({.precision = mode.precision, .threads = 2});
   backend->restore(mode.blobs);
   const auto plan = backend->plan(graph, mode.exact ? Occasion::only : Occasion::later);
@@ -156,7 +156,7 @@ void expect_matches_on_gpu(RandomGraph& graph, ValueId result, std::optional<dou
                         tolerance.value_or(tolerance_of(whole.type(whole.outputs[0].value).dtype)));
 }
 
-void expect_matches_on_gpu(const Graph& graph, const std::vector<Tensor>& inputs, Mode mode,
+void expect_matches_on_gpu(const Graph& graph, const std::vector<Tensor>& inputs, const Mode& mode,
                            const std::string& kernel) {
   start_comparison(graph, inputs, mode, tolerance_of(graph.type(graph.outputs[0].value).dtype),
                    kernel);

@@ -28,7 +28,7 @@ struct Results {
 /// Runs the graph, with outputs like `models`. It expects that a second run gives the same bits,
 /// that the inputs stay as they were, and that nothing around an input or output is touched.
 Results run_on_gpu(const Graph& graph, const std::vector<Tensor>& inputs,
-                   const std::vector<Tensor>& models, Mode mode = {});
+                   const std::vector<Tensor>& models, const Mode& mode = {});
 
 /// Expects that the GPU gives what the reference does. The first graph of a test is tried in every
 /// mode, and the others in one each, by turns. At half precision, products get more tolerance.
@@ -39,7 +39,7 @@ void expect_matches_on_gpu(RandomGraph& graph, ValueId result,
                            std::optional<double> tolerance = {});
 
 /// The same in one mode, which must have a step whose name includes `kernel`.
-void expect_matches_on_gpu(const Graph& graph, const std::vector<Tensor>& inputs, Mode mode,
+void expect_matches_on_gpu(const Graph& graph, const std::vector<Tensor>& inputs, const Mode& mode,
                            const std::string& kernel = "");
 
 /// Runs `check` beside the test.

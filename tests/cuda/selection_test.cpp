@@ -30,7 +30,7 @@ TEST(GpuTopK, MatchesTheReference) {
 
 /// Checks an `Nms` or a `NonZero`, whose result has its count along this axis.
 void check_bounded(const Primitive& primitive, const std::vector<Tensor>& inputs, int axis,
-                   Mode mode) {
+                   const Mode& mode) {
   start_check([=] {
     std::vector<Type> types(inputs.size());
     std::vector<const Type*> pointers(inputs.size());

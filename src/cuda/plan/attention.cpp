@@ -82,8 +82,8 @@ void attend_in_steps(Planner& planner, float scale, const Operands& operands, co
 }
 
 std::string name_of(const AttentionTile& tile) {
-  return fmt::format("{}x{} by {}x{}", tile.query_warps, 16 * tile.query_tiles, tile.key_warps,
-                     tile.keys);
+  return fmt::format("{}x{}x{} by {}x{}", tile.query_warps, 16 * tile.query_tiles, 8 * tile.run,
+                     tile.key_warps, tile.keys);
 }
 
 /// The favourite is first. Even a generic tile goes by the size of a head, which weights fix.
@@ -117,17 +117,31 @@ std::vector<AttentionTile> tiles_for(const Planner& planner, const Operands& ope
   const int64_t per_multiprocessor = divide_up(tiles, planner.target().multiprocessors);
   // Sixteen warps leave each thread 128 registers.
   const int most_warps = is_light ? 16 : 8;
+  // Shallower still, and without a mask, four times the keys fit.
+  const int most_keys = is_light && slabs == 1 && !operands.mask ? 64 : keys;
   if (per_multiprocessor == 1) {
-    return {tile(1, 1, most_warps, sizes.keys <= 128 ? 16 : keys), tile(1, 1, most_warps, 16),
-            tile(1, 1, 8, keys)};
+    const AttentionTile whole = sizes.keys <= 128
+                                    ? tile(1, 1, most_warps, 16)
+                                    : tile(1, 1, 8, sizes.keys > 256 ? most_keys : keys);
+    // Idle multiprocessors can take half of the columns, though they must score the keys again.
+    AttentionTile narrower = tile(1, 1, most_warps, keys);
+    narrower.run = std::max(run / 2, 2);
+    AttentionTile taller = narrower;
+    taller.query_warps = 2 * taller.key_warps <= most_warps ? 2 : 1;
+    std::vector candidates{whole, narrower, taller, tile(1, 1, most_warps, keys)};
+    if (is_light && slabs == 2 && 3 * tiles <= 2 * planner.target().multiprocessors) {
+      std::swap(candidates[0], candidates[1]);
+    }
+    return candidates;
   }
   if (per_multiprocessor <= 8 || sizes.queries <= 32) {
     const int64_t share = std::max<int64_t>(most_warps / per_multiprocessor, 1);
     return {tile(1, 1, share, keys), tile(1, 1, divide_up(share, 2), keys),
             tile(1, is_light ? 2 : 1, share, 16)};
   }
-  return {tile(4, is_light ? 2 : 1, 1, keys), tile(4, 1, 1, keys),
-          tile(2, is_light ? 2 : 1, 2, keys)};
+  const int query_tiles = is_light ? 2 : 1;
+  return {tile(most_keys > keys ? 1 : 4, query_tiles, 1, most_keys), tile(4, query_tiles, 1, keys),
+          tile(2, query_tiles, 2, keys)};
 }
 
 AttentionTile choose_tile(Planner& planner, const Operands& operands) {
