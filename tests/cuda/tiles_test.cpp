@@ -76,6 +76,17 @@ TEST_P(Tiles, Pointwise) {
   check(layers.add(layers.conv(x, 136, 1), layers.input({2, 13, 11, 136})));
 }
 
+TEST_P(Tiles, Attention) {
+  const std::vector operands{stored(layers, {1, 2, 75, 64}), stored(layers, {1, 2, 150, 64}),
+                             stored(layers, {1, 2, 150, 40})};
+  check(layers.builder.add(prim::Attention{0.125F}, operands), "attention");
+}
+
+TEST_P(Tiles, TheMeanOfAnImage) {
+  const prim::Reduce mean{prim::Reduce::Kind::mean, {1, 2}};
+  check(layers.builder.add(mean, {layers.input({1, 90, 91, 24})}), "reduce");
+}
+
 TEST_P(Tiles, AnUpsampledOperand) {
   using Axis = prim::Resize::Axis;
   const ValueId coarse =
