@@ -1,4 +1,5 @@
 // What can be checked of the kernels without a GPU.
+#include <map>
 #include <regex>
 #include <set>
 
@@ -45,7 +46,7 @@ TEST(Sources, TheSamplesUseEveryTemplate) {
   for (const auto& header : cuda::embedded_headers())
     collect(std::string(header.text), definition, defined);
   std::set<std::string> used;
-  const std::regex use(R"(turn\.begin\(\);\s*(\w+))");
+  const std::regex use(R"(Given given\) \{\s*(\w+))");
   for (const std::string& source : sample_sources(90)) collect(source, use, used);
   EXPECT_EQ(used, defined) << "add a graph to sample_graphs for each new kernel";
 }
@@ -59,6 +60,25 @@ TEST(Sources, TheSamplesCompileForAmpereAndHopper) {
       });
     }
   }
+}
+
+TEST(Sources, AreEqualWhereTheirKeysAre) {
+  std::map<std::string, std::string> by_key;
+  std::set<std::string> sources;
+  for (const int64_t size : {5, 12}) {
+    for (const Graph& graph : sample_graphs(size)) {
+      for (const bool exact : {false, true}) {
+        PackCache packs;
+        const cuda::Settings settings{.precision = cuda::Precision::half, .exact = exact};
+        for (const cuda::Step& step : cuda::Planner::plan(graph, settings, packs).steps) {
+          const auto& call = std::get<cuda::Call>(step.work);
+          EXPECT_EQ(by_key.try_emplace(call.key(), call.text()).first->second, call.text());
+          sources.insert(call.text());
+        }
+      }
+    }
+  }
+  EXPECT_EQ(by_key.size(), sources.size());
 }
 
 TEST(Sources, OfGenericPlansDoNotDependOnSizes) {

@@ -9,10 +9,7 @@ namespace tenon::cuda {
 /// then may touch no global memory but constants. Pointers to other data must not be
 /// `__restrict__`, which would let the compiler load early.
 struct Turn : TurnState {
-  void begin() const {
-    if (eager != 0) launch_dependents();
-  }
-
+  /// It also lets the next kernels start. Any sooner, they would crowd out this one.
   void wait() const {
     wait_for_dependencies();
     launch_dependents();

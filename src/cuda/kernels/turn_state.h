@@ -8,10 +8,7 @@ struct TurnState {
   unsigned long long stamp = 0;
   /// Where a kernel that fails writes two 64-bit integers: `step` + 1, and a number of its own.
   unsigned long long failure = 0;
-  int step = 0;
-  /// If not 0, the kernels after this one may start as soon as it has, and not only once its inputs
-  /// are ready.
-  int eager = 0;
+  long long step = 0;
 };
 
 }  // namespace tenon::cuda

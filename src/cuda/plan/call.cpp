@@ -4,62 +4,29 @@
 #include <limits>
 
 #include "base/fail.h"
-#include "cuda/plan/expression.h"
 
 namespace tenon::cuda {
 namespace {
 
 /// The axes that make up the views' rows, merged as far as all of them allow.
-std::vector<View> row_axes(std::vector<View> views) {
-  for (View& view : views) {
-    view.shape.pop_back();
-    view.strides.pop_back();
+std::vector<View> row_axes(std::span<const View* const> views) {
+  std::vector<View> rows;
+  rows.reserve(views.size());
+  for (const View* view : views) {
+    rows.push_back(*view);
+    rows.back().shape.pop_back();
+    rows.back().strides.pop_back();
   }
-  coalesce(views);
-  return views;
+  coalesce(rows);
+  return rows;
 }
 
-/// The definition of a `Function` of kernels/pointwise.cuh.
-std::string function_text(std::string_view name, const Pointwise& function, int axes, bool rough) {
-  std::string matrices;
-  std::string fetched;
-  std::string loads;
-  std::vector<std::string> inputs;
-  for (const std::optional<View>& operand : function.operands) {
-    const size_t i = inputs.size();
-    inputs.push_back(operand ? fmt::format("fetched.x{}.at(index)", i) : "own");
-    if (!operand) continue;
-    matrices += fmt::format("  Matrix<{}, {}> x{};\n", type_name(operand->dtype), axes, i);
-    fetched += fmt::format(" Packed<{}, kCount> x{};", type_name(operand->dtype), i);
-    loads += fmt::format("x{}.load<kCount>(place), ", i);
-  }
-  return fmt::format(R"(struct {} {{
-  using Result = {};
-{}  template <int kCount> struct Fetched {{{} }};
-  template <int kCount> __forceinline__ Fetched<kCount> fetch(const Place<{}>& place) const {{
-    return {{{}}};
-  }}
-  template <int kCount, class Own>
-  __forceinline__ static Result apply(const Fetched<kCount>& fetched, int index, Own own) {{
-{}  }}
-}};
-)",
-                     name, wide_name(function.expr.dtype()), matrices, fetched, axes, loads,
-                     print_statements(function.expr, inputs, rough));
+template <class... Fields>
+void append(std::string& key, const Fields&... fields) {
+  (key.append(reinterpret_cast<const char*>(&fields), sizeof(fields)), ...);
 }
 
 }  // namespace
-
-std::string literal(std::string_view name, std::span<const int> words) {
-  return fmt::format("{}{{{}}}", name, fmt::join(words, ", "));
-}
-
-std::string_view type_name(DType dtype) {
-  constexpr std::array<std::string_view, 13> kNames{
-      "float",    "half",    "bfloat16", "double",  "int8_t",   "uint8_t", "int16_t",
-      "uint16_t", "int32_t", "uint32_t", "int64_t", "uint64_t", "bool"};
-  return kNames.at(static_cast<size_t>(dtype));
-}
 
 int narrow(int64_t number) {
   // Kernels round sizes up to their tiles, which must not overflow either.
@@ -75,119 +42,101 @@ Call::Call(Style style, std::string header, std::string function)
     : style_(style), header_(std::move(header)), function_(std::move(function)) {}
 
 Call& Call::size(int64_t number) {
-  arguments_.push_back(this->number(number));
-  return *this;
+  return sizes({}, std::array{narrow(number)});
 }
 
 Call& Call::sizes(std::string_view name, std::span<const int> words) {
-  std::string text;
-  for (const int word : words) text += number(word) + ", ";
-  arguments_.push_back(fmt::format("{}{{{}}}", name, text));
+  numbers_.insert(numbers_.end(), words.begin(), words.end());
+  arguments_.emplace_back(Sizes{name, static_cast<int>(words.size())});
   return *this;
 }
 
 Call& Call::real(float number) {
-  arguments_.push_back(float_literal(number));
+  arguments_.emplace_back(number);
   return *this;
 }
 
 Call& Call::reads(const View& view) {
-  arguments_.push_back(
-      fmt::format("static_cast<const {}*>({})", type_name(view.dtype), pointer(view, false)));
+  add_pointer(view, false);
+  arguments_.emplace_back(Address());
   return *this;
 }
 
 Call& Call::writes(const View& view) {
-  arguments_.push_back(pointer(view, true));
+  add_pointer(view, true);
+  arguments_.emplace_back(Address());
   return *this;
 }
 
 Call& Call::source(const Pointwise& function) {
-  arguments_.push_back(matrices(function, nullptr));
-  return *this;
+  return add_matrices(function, nullptr);
 }
 
 Call& Call::sink(const Sink& sink) {
-  arguments_.push_back(matrices(sink.function, &sink.output));
-  return *this;
+  return add_matrices(sink.function, &sink.output);
 }
 
-std::string Call::number(int64_t value) {
-  const int word = narrow(value);
-  if (style_.exact) return std::to_string(word);
-  parameters_.push_back(word);
-  return fmt::format("given.sizes[{}]", parameters_.size() - 1);
-}
-
-std::string Call::pointer(const View& view, bool written) {
+void Call::add_pointer(const View& view, bool written) {
   int64_t reach = 0;
   for (int axis = 0; axis < view.rank(); ++axis) {
     reach += std::abs(view.strides[axis]) * std::max<int64_t>(view.shape[axis] - 1, 0);
   }
   narrow(reach);
   pointers_.push_back({view, written});
-  return fmt::format("static_cast<{}*>(given.pointers[{}])", type_name(view.dtype),
-                     pointers_.size() - 1);
 }
 
-std::string Call::matrices(const Pointwise& function, const View* output) {
-  std::vector<View> views = function.views();
-  const size_t operands = views.size();
-  if (output != nullptr) views.push_back(*output);
+// The numbers are the fields of a `Domain`, and then those of each `Matrix` after its address.
+Call& Call::add_matrices(const Pointwise& function, const View* output) {
+  std::vector<const View*> views;
+  std::vector<bool> is_read;
+  for (const std::optional<View>& operand : function.operands) {
+    is_read.push_back(operand.has_value());
+    if (operand) views.push_back(&*operand);
+  }
+  if (output != nullptr) views.push_back(output);
   const std::vector<View> rows = row_axes(views);
   // How many axes remain after merging depends on the sizes.
-  const int axes = style_.exact ? rows[0].rank() : std::max(views[0].rank() - 1, 1);
+  const int axes = style_.exact ? rows[0].rank() : std::max(views[0]->rank() - 1, 1);
 
-  const auto inner_first = [&](const Shape& numbers) {
-    std::string text;
+  const auto add = [&](std::initializer_list<int64_t> first, const Shape& by_axis) {
+    for (const int64_t number : first) numbers_.push_back(narrow(number));
     for (int axis = 0; axis < axes; ++axis) {
-      text += number(axis < std::ssize(numbers) ? numbers.rbegin()[axis] : 0) + ", ";
+      numbers_.push_back(axis < std::ssize(by_axis) ? narrow(by_axis.rbegin()[axis]) : 0);
     }
-    return text;
   };
-  const auto matrix = [&](size_t i) {
-    const View& view = views[i];
-    std::string text = "{" + pointer(view, i == operands);
-    text += ", " + number(view.shape.back() == 1 ? 0 : view.strides.back());
-    text += ", " + number(vector_width(view));
-    return text + ", {" + inner_first(rows[i].strides) + "}}";
-  };
-
-  std::string text = "{";
-  for (const int64_t size : {rows[0].size(), views[0].shape.back(), int64_t{rows[0].rank()}}) {
-    text += number(size) + ", ";
+  add({rows[0].size(), views[0]->shape.back(), rows[0].rank()}, rows[0].shape);
+  for (size_t i = 0; i < views.size(); ++i) {
+    const View& view = *views[i];
+    add_pointer(view, output != nullptr && i + 1 == views.size());
+    add({view.shape.back() == 1 ? 0 : view.strides.back(), vector_width(view)}, rows[i].strides);
   }
-  text += "{" + inner_first(rows[0].shape) + "}}, {";
-  for (size_t i = 0; i < operands; ++i) text += matrix(i) + ", ";
-  text += "}";
-
-  const std::string name = fmt::format("Function{}", arguments_.size());
-  const bool rough = style_.rough && output != nullptr && output->dtype == DType::f16;
-  definitions_ += function_text(name, function, axes, rough);
-  if (output == nullptr) return fmt::format("Source<{}, {}>{{{}}}", name, axes, text);
-  return fmt::format("Sink<{}, {}, {}>{{{{{}}}, {}}}", name, axes, type_name(output->dtype), text,
-                     matrix(operands));
+  arguments_.emplace_back(Matrices{function.expr, std::move(is_read), axes, output != nullptr});
+  return *this;
 }
 
-std::string Call::text() const {
-  const auto member = [](std::string_view declaration, size_t count) {
-    return count == 0 ? "" : fmt::format(" {}[{}];", declaration, count);
-  };
-  return fmt::format(R"(#include "pointwise.cuh"
-#include "{}"
-namespace tenon::cuda {{
-{}struct Given {{ Turn turn;{}{} }};
-extern "C" __global__ void __launch_bounds__({}, {}){} tenon_kernel(const Given given) {{
-  given.turn.begin();
-  {}(given.turn{}{});
-}}
-}}
-)",
-                     header_, definitions_, member("void* pointers", pointers_.size()),
-                     member("int sizes", parameters_.size()), threads, resident_blocks,
-                     cluster > 1 ? fmt::format(" __cluster_dims__({}, 1, 1)", cluster) : "",
-                     function_, arguments_.empty() ? "" : ",\n    ",
-                     fmt::join(arguments_, ",\n    "));
+std::string Call::key() const {
+  std::string key = header_ + '\0' + function_ + '\0';
+  append(key, style_.exact, style_.rough, threads, resident_blocks, cluster, arguments_.size());
+  for (const Argument& argument : arguments_) {
+    append(key, static_cast<char>(argument.index()));
+    if (const auto* sizes = std::get_if<Sizes>(&argument)) {
+      append(key.append(sizes->name), '\0', sizes->count);
+    } else if (const auto* number = std::get_if<float>(&argument)) {
+      append(key, *number);
+    } else if (const auto* matrices = std::get_if<Matrices>(&argument)) {
+      append(key, matrices->axes, matrices->has_output, matrices->is_read.size(),
+             matrices->expr.code.size());
+      for (const bool is_read : matrices->is_read) append(key, is_read);
+      for (const auto& [op, dtype, operands, integer, real] : matrices->expr.code) {
+        append(key, op, dtype, operands, integer, real);
+      }
+    }
+  }
+  for (const Pointer& pointer : pointers_) append(key, pointer.view.dtype, pointer.written);
+  if (style_.exact) {
+    for (const int number : numbers_) append(key, number);
+  }
+  return key;
 }
 
 }  // namespace tenon::cuda

@@ -4,6 +4,7 @@
 #include <bit>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "cuda/plan/pointwise.h"
@@ -63,6 +64,8 @@ class Call {
   /// A translation unit that defines the kernel `tenon_kernel`, whose one parameter is a structure
   /// of a `Turn`, then the address of each of `pointers()`, then `parameters()`.
   std::string text() const;
+  /// Bytes that are equal only for calls with equal texts, and that are much quicker to make.
+  std::string key() const;
   const std::string& header() const { return header_; }
 
   struct Pointer {
@@ -70,7 +73,9 @@ class Call {
     bool written = false;
   };
   const std::vector<Pointer>& pointers() const { return pointers_; }
-  const std::vector<int>& parameters() const { return parameters_; }
+  std::span<const int> parameters() const {
+    return std::span(numbers_).first(style_.exact ? 0 : numbers_.size());
+  }
 
   std::array<int64_t, 3> grid{1, 1, 1};
   int threads = 256;
@@ -82,19 +87,36 @@ class Call {
   int shared_bytes = 0;
 
  private:
+  class Printer;
+
+  // Each kind of argument takes its sizes from `numbers_` and its addresses from `pointers_`, in
+  // order.
+  struct Sizes {
+    /// Empty for a lone `int`.
+    std::string_view name;
+    int count;
+  };
+  struct Address {};
+  struct Matrices {
+    expr::Expr expr;
+    /// By input of the expression, whether it is read from memory.
+    std::vector<bool> is_read;
+    /// How many axes make up a row.
+    int axes;
+    bool has_output;
+  };
+  using Argument = std::variant<Sizes, float, Address, Matrices>;
+
   Call& sizes(std::string_view name, std::span<const int> words);
-  std::string number(int64_t value);
-  std::string pointer(const View& view, bool written);
-  /// The texts of a function object, and of `output` if there is one.
-  std::string matrices(const Pointwise& function, const View* output);
+  void add_pointer(const View& view, bool written);
+  Call& add_matrices(const Pointwise& function, const View* output);
 
   Style style_;
   std::string header_;
   std::string function_;
-  std::string definitions_;
-  std::vector<std::string> arguments_;
+  std::vector<Argument> arguments_;
   std::vector<Pointer> pointers_;
-  std::vector<int> parameters_;
+  std::vector<int> numbers_;
 };
 
 /// The number as an `int`. Throws `UnsupportedError` if it is too large for kernels' indices.

@@ -77,7 +77,7 @@ struct Expansion {
         static_cast<double>(problem.images * problem.columns) / target.multiprocessors;
     const double expanded = planes * static_cast<double>(problem.y.input * problem.x.input);
     const double results = planes * blank.region.y.output * blank.region.x.output;
-    return 4500 + expanded * element_bytes() / 11 +
+    return 3900 + expanded * element_bytes() / 11 +
            std::max((expanded + results) * element_bytes() / 12, results * (taps + 14) / 90);
   }
 

@@ -44,7 +44,7 @@ double estimate(const StencilProblem& problem, const StencilMethod& method, cons
   const double instructions =
       60 + weights + bytes / region->threads + rounds * (work.instructions - 2 * work.loads);
   const double accesses = warps * (5 * weights + rounds * (5 * outputs + 1.5 * words * work.loads));
-  return turns * (std::max(warps / 4 * instructions, accesses) + bytes / 100) +
+  return turns * (std::max(warps / 3.4 * instructions, accesses) + bytes / 100) +
          waves * (900 + instructions / 2) + 2 * work.instructions;
 }
 

@@ -7,7 +7,6 @@
 
 #include "base/fail.h"
 #include "base/thread_pool.h"
-#include "cuda/run/schedule.h"
 
 namespace tenon::cuda {
 namespace {
@@ -48,11 +47,19 @@ Executable Factory::draft(const Graph& graph, bool exact, const Choices& choices
   for (const Step& step : draft.steps) {
     const auto* call = std::get_if<Call>(&step.work);
     if (call != nullptr) check_grid(step, *call);
-    // The kernels for all shapes stay, so that a new shape never waits for the compiler.
-    draft.kernels.push_back(call != nullptr ? kernels.find(call->text(), !exact) : nullptr);
+    draft.kernels.push_back(call != nullptr ? kernel_for(*call, exact) : nullptr);
     draft.can_fail |= !step.failure.empty();
   }
   return draft;
+}
+
+std::shared_ptr<Kernel> Factory::kernel_for(const Call& call, bool exact) {
+  if (exact) return kernels.find(call.text(), false);
+  // The kernels for all shapes stay, so that a new shape neither prints nor compiles any.
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<Kernel>& kernel = generic_[call.key()];
+  if (!kernel) kernel = kernels.find(call.text(), true);
+  return kernel;
 }
 
 void Factory::compile(std::span<const Executable* const> drafts, int threads,
@@ -99,9 +106,6 @@ std::shared_ptr<const Executable> Factory::load(Executable draft, int threads) {
       draft.functions[i] = with_context(
           [&] { return describe(draft.steps[i]); },
           [&] { return draft.kernels[i]->load(*gpu, call->shared_bytes, call->cluster); });
-      if (Schedule::chosen().most_shared) {
-        driver().cuFuncSetAttribute(draft.functions[i], api::FunctionAttribute{9}, 100);
-      }
     }
   }
   return std::make_shared<const Executable>(std::move(draft));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include <functional>
 
 #include "cuda/driver/kernel.h"
@@ -50,6 +52,11 @@ class Factory {
   KernelTable kernels;
 
  private:
+  std::shared_ptr<Kernel> kernel_for(const Call& call, bool exact);
+
+  std::mutex mutex_;
+  /// By `Call::key`.
+  std::unordered_map<std::string, std::shared_ptr<Kernel>> generic_;
   DiskCache cache_;
   Constants constants_;
 };

@@ -18,8 +18,7 @@ api::KernelNode Launcher::node(int step) {
   const TurnState turn{
       .stamp = addresses_.stamps != nullptr ? address_of(addresses_.stamps + step) : 0,
       .failure = address_of(addresses_.failure),
-      .step = step,
-      .eager = schedule_.eager ? 1 : 0};
+      .step = step};
   parameter_.clear();
   append(&turn, sizeof(turn));
   for (const Call::Pointer& pointer : call.pointers()) {
@@ -57,7 +56,7 @@ void Launcher::launch(int step, api::Stream stream, bool early) {
 }
 
 void Launcher::launch_all(api::Stream stream, const Target& target) {
-  const bool overlap = target.has_clusters() && !schedule_.no_overlap;
+  const bool overlap = target.has_clusters();
   for (int step = 0; step < std::ssize(executable_.steps); ++step) {
     launch(step, stream, overlap && step > 0 && executable_.kernels[step - 1] != nullptr);
   }

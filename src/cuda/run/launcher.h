@@ -1,7 +1,6 @@
 #pragma once
 
 #include "cuda/run/executable.h"
-#include "cuda/run/schedule.h"
 
 namespace tenon::cuda {
 
@@ -19,8 +18,8 @@ struct Addresses {
 class Launcher {
  public:
   /// The arguments must outlive it.
-  Launcher(const Executable& executable, const Addresses& addresses, Schedule schedule)
-      : executable_(executable), addresses_(addresses), schedule_(schedule) {}
+  Launcher(const Executable& executable, const Addresses& addresses)
+      : executable_(executable), addresses_(addresses) {}
 
   /// A kernel's launch. It points into this object, until the next call.
   api::KernelNode node(int step);
@@ -34,7 +33,6 @@ class Launcher {
 
   const Executable& executable_;
   const Addresses& addresses_;
-  Schedule schedule_;
   std::vector<uint64_t> parameter_;
   void* parameter_address_ = nullptr;
 };

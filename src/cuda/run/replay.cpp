@@ -47,12 +47,12 @@ Owned<api::Graph> capture(const Gpu& gpu, Launcher& launcher, int step) {
 }  // namespace
 
 Replay::Replay(const Gpu& gpu, const Executable& executable, const Addresses& addresses,
-               Schedule schedule)
+               bool in_line)
     : executable_(executable),
-      schedule_(schedule),
+      in_line_(in_line),
       arena_(addresses.arena),
       failure_(addresses.failure) {
-  Launcher launcher(executable, addresses, schedule);
+  Launcher launcher(executable, addresses);
   int64_t begin = 0;
   for (int64_t step = 0; step < std::ssize(executable.steps); ++step) {
     if (fits_in_graph(executable.steps[step], executable.buffers)) continue;
@@ -82,7 +82,7 @@ void Replay::add_graph(const Gpu& gpu, Interval steps, Launcher& launcher,
     with_context([&] { return describe(executable_.steps[step]); },
                  [&] { check(result, "add it to a graph"); });
   }
-  connect(graph, steps, nodes, gpu.target().has_clusters() && !schedule_.no_overlap);
+  connect(graph, steps, nodes, gpu.target().has_clusters());
 
   api::GraphExec instance = nullptr;
   check(driver().cuGraphInstantiateWithFlags(&instance, graph, 0), "instantiate a graph");
@@ -104,9 +104,8 @@ void Replay::connect(api::Graph graph, Interval steps, std::span<const api::Grap
                      bool overlap) const {
   for (int step = steps.begin; step < steps.end; ++step) {
     const std::vector<int> parents =
-        schedule_.chain ? std::vector{step - 1} : executable_.order.parents[step];
-    const bool early = overlap && executable_.kernels[step] != nullptr &&
-                       (parents.size() == 1 || !schedule_.lone_parent);
+        in_line_ ? std::vector{step - 1} : executable_.order.parents[step];
+    const bool early = overlap && executable_.kernels[step] != nullptr;
     for (const int parent : parents) {
       if (parent < steps.begin) continue;
       const api::Edge edge =
@@ -118,7 +117,7 @@ void Replay::connect(api::Graph graph, Interval steps, std::span<const api::Grap
 }
 
 void Replay::launch(const Addresses& addresses, api::Stream stream) {
-  Launcher launcher(executable_, addresses, schedule_);
+  Launcher launcher(executable_, addresses);
   int patched = -1;
   for (Patch& patch : patches_) {
     const void* address = address_of_port(*patch.port, addresses);

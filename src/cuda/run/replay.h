@@ -11,7 +11,7 @@ class Replay {
  public:
   /// `executable` must be alive whenever this is launched.
   Replay(const Gpu& gpu, const Executable& executable, const Addresses& addresses,
-         Schedule schedule);
+         bool in_line = false);
 
   /// Whether `launch` can take these: only inputs and outputs may have moved.
   bool fits(const Addresses& addresses) const {
@@ -41,7 +41,8 @@ class Replay {
                bool overlap) const;
 
   const Executable& executable_;
-  Schedule schedule_;
+  /// Whether each step follows the one before it, rather than only those that it needs.
+  bool in_line_;
   const std::byte* arena_;
   const int64_t* failure_;
   std::vector<Part> parts_;

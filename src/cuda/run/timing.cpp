@@ -71,9 +71,7 @@ std::vector<double> time_steps(const Executable& executable, const Addresses& ad
   const std::shared_ptr<std::byte> memory = workspace.borrow((1 + kMostReplays) * bytes);
   Addresses stamped = addresses;
   stamped.stamps = reinterpret_cast<uint64_t*>(memory.get());
-  Schedule schedule = Schedule::chosen();
-  schedule.chain = true;
-  Replay replay(workspace.gpu(), *marked, stamped, schedule);
+  Replay replay(workspace.gpu(), *marked, stamped, true);
 
   std::vector<uint64_t> stamps;
   const auto run = [&](int64_t replays) {

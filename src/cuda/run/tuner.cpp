@@ -36,12 +36,6 @@ bool is_fusion(std::string_view problem) {
   return problem.starts_with("fuse");
 }
 
-size_t most_rounds() {
-  const char* limit = std::getenv("TENON_CUDA_TUNE_ROUNDS");
-  return limit != nullptr ? std::max(std::strtol(limit, nullptr, 10), 1L)
-                          : std::numeric_limits<size_t>::max();
-}
-
 void log(const Round& round, const std::string& problem, const std::string& candidate,
          double seconds) {
   const char* path = std::getenv("TENON_CUDA_TUNE_LOG");
@@ -148,7 +142,6 @@ class Tuner {
       const auto known = settled_.find(problem);
       const bool is_settled = known != settled_.end() && known->second == candidates[taken];
       if (is_fusion(problem) != fusions || is_settled || tried_.contains(problem)) continue;
-      candidates.resize(std::min(candidates.size(), most_rounds()));
       if (candidates.size() > 1) contest.emplace(problem, std::move(candidates));
     }
     for (const auto& [problem, candidates] : contest) tried_.insert(problem);

@@ -98,13 +98,13 @@ void GpuWorkspace::replay(const std::shared_ptr<const Executable>& executable,
   if (found == replays_.end() || !found->second.fits(addresses)) {
     if (found != replays_.end()) replays_.erase(found);
     std::erase_if(replays_, [](const auto& entry) { return entry.first.expired(); });
-    found = replays_.try_emplace(executable, gpu_, *executable, addresses, schedule_).first;
+    found = replays_.try_emplace(executable, gpu_, *executable, addresses).first;
   }
   found->second.launch(addresses, stream_);
 }
 
 void GpuWorkspace::launch(const Executable& executable, const Addresses& addresses) {
-  Launcher(executable, addresses, schedule_).launch_all(stream_, gpu_.target());
+  Launcher(executable, addresses).launch_all(stream_, gpu_.target());
 }
 
 void GpuWorkspace::check_failure(const Executable& executable) {

@@ -40,7 +40,6 @@ class GpuWorkspace final : public Workspace {
 
  private:
   const Gpu& gpu_;
-  Schedule schedule_ = Schedule::chosen();
   Owned<api::Stream> own_stream_;
   std::shared_ptr<Pool> pool_;
   Staging staging_;

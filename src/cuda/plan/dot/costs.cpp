@@ -1,4 +1,5 @@
-// What a tile of the dot kernel needs and takes. Rates are per multiprocessor and cycle.
+// What a tile of the dot kernel needs and takes. Rates are per multiprocessor and cycle. The
+// numbers are a least-squares fit to the times that tuning measured on a Hopper GPU.
 
 #include <algorithm>
 #include <cmath>
@@ -56,8 +57,8 @@ double estimate(const DotProblem& problem, const DotTile& tile, const Target& ta
   const double steps = units * tile.steps();
   const double tiles = tile.row_tiles * tile.column_tiles;
   const bool by_groups = tile.warpgroups != 0;
-  const double step_cycles = by_groups ? tile.row_tiles * std::max(4.0 * tile.column_tiles, 16.0)
-                                       : tiles * (tile.compensated != 0 ? 24 : 6.5);
+  const double step_cycles = by_groups ? tile.row_tiles * std::max(3.0 * tile.column_tiles, 18.0)
+                                       : tiles * (tile.compensated != 0 ? 20 : 4);
   const double patch_bytes =
       units * tile.patch_cells() * problem.cell_elements() * problem.source_bytes;
   const double weight_bytes = units * tile.unit_bytes();
@@ -68,32 +69,32 @@ double estimate(const DotProblem& problem, const DotTile& tile, const Target& ta
   const double shared =
       warps * steps * (4 * tile.row_tiles + (by_groups ? tiles / 2 : 2 * tile.column_tiles)) +
       (patch_bytes + (fetches_weights ? weight_bytes : 0)) / 128 +
-      tile.inbox_bytes() / (tile.depth_blocks > 1 ? 14.0 : 48.0);
-  const double loading = units * cells_per_thread(tile) * (tile.copies_cells != 0 ? 14 : 50);
-  const double storing = 4 * tiles * (4 + problem.result_work) / tile.splits() + 30;
-  const double issue = warps / 4 * (loading + 25 * units + storing + (persists ? 60 : 150));
-  const double memory = (patch_bytes + (fetches_weights ? weight_bytes : 0) +
-                         results * (problem.operand_bytes + problem.result_bytes)) /
-                        44;
+      tile.inbox_bytes() / (tile.depth_blocks > 1 ? 11.6 : 48.0);
+  const double loading = units * cells_per_thread(tile) * (tile.copies_cells != 0 ? 58 : 70);
+  const double storing = 4 * tiles * (1.8 + 0.56 * problem.result_work) / tile.splits() + 30;
+  const double issue = warps / 4 * (loading + 20 * units + storing + 55);
+  const double memory = patch_bytes / 47 + (fetches_weights ? weight_bytes / 120 : 0) +
+                        results * (problem.operand_bytes + problem.result_bytes) / 34;
   const double busiest = std::max({tensor, shared, issue, memory});
-  const double busy = busiest + (tensor + shared + issue + memory - busiest) * 0.6 / (1 + together);
+  const double busy =
+      busiest + (tensor + shared + issue + memory - busiest) * 0.84 / (1 + together);
 
   // What a block waits for, which only other blocks can hide.
-  const double splitting = (tile.depth_blocks > 1 ? 500 : 0) + (tile.depth_warps > 1 ? 80 : 0);
-  const double chain = steps * std::max(0.0, 24 - step_cycles) + storing + splitting;
+  const double splitting = (tile.depth_blocks > 1 ? 320 : 0) + (tile.depth_warps > 1 ? 100 : 0);
+  const double chain = steps * std::max(0.0, 20 - step_cycles) + storing + splitting;
   const double ahead = tile.copies_cells != 0 ? tile.patch_slots - 1 : 0.5;
   const double stalls =
-      tile.streams != 0 ? units * std::max(150.0, 900 / ahead - busy / units * together) : 0;
-  const double waiting = chain + stalls + (persists ? 0 : 900);
+      tile.streams != 0 ? units * std::max(330.0, 1300 / ahead - busy / units * together) : 0;
+  const double waiting = chain + stalls + (persists ? 50 : 530);
 
   // Code is fetched once, and weights start on their way a kernel early.
   const double code =
-      2 * (tile.steps() * (by_groups ? 3 * tile.row_tiles : 1.5 * tiles + 1) + storing);
+      2.4 * (tile.steps() * (by_groups ? 3 * tile.row_tiles : 1.5 * tiles + 1) + storing);
   const double late_weights =
-      fetches_weights ? 0 : std::max(0.0, weight_bytes * together / 44 - 1800);
+      fetches_weights ? 0 : std::max(0.0, weight_bytes * together / 55 - 2500);
   const double crowding = std::max(0.0, together * tile.shared_bytes() / target.shared_bytes - 0.5);
-  return turns * busy + std::ceil(turns / together) * waiting + (persists ? 1150 : 0) + code +
-         late_weights + 600 * crowding;
+  return turns * busy + std::ceil(turns / together) * waiting + (persists ? 340 : 0) + code +
+         late_weights + 300 * crowding;
 }
 
 }  // namespace tenon::cuda
