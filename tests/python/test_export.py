@@ -192,6 +192,23 @@ def test_a_kernel_keeps_absent_inputs_and_all_kinds_of_attribute(exported):
     assert given == {"list": [0, 7], "floats": [0.5], "note": b"n"}
 
 
+@pytest.mark.parametrize("host", ["onnxruntime", "tensorrt"])
+def test_a_kernel_drops_its_last_inputs_if_they_are_absent(host, exported):
+    engine = plugin_models.load('(float[2] x) => (float[2] y) { y = test.Shift(x, "") }')
+    assert list(exported(engine, host=host).graph.node[0].input) == ["x"]
+
+
+def test_a_kernel_in_a_branch_has_its_types_declared(exported):
+    engine = plugin_models.load("""(float[n] x, bool c) => (float[n] y) { y = If(c) <
+        then_branch = yes () => (float[n] a) { t = test.Shift(x)  a = Neg(t) },
+        else_branch = no () => (float[n] b) { b = Abs(x) }> }""")
+    proto = exported(engine)
+    [declared] = attributes(proto.graph.node[0])["then_branch"].value_info
+    assert declared.type == proto.graph.input[0].type
+    inputs = {"x": noise(3), "c": np.array(True)}
+    assert_all_same(in_tenon(proto, inputs, PLUGINS), engine.run(inputs))
+
+
 def test_outputs_may_be_inputs_constants_and_each_other(exported):
     engine = load_text("""(float[n] x) => (float[n] x, float[2] c, float[n] a, float[n] b)
         <float[2] k = {1, 2}> { c = Identity(k)  a = Neg(x)  b = Identity(a) }""")

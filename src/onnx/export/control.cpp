@@ -14,12 +14,23 @@ Results as_held(const Names& names) {
   return results;
 }
 
+/// Without the last inputs that are left out, which not every host can be told of.
+std::span<const plugin::Layout> listed_inputs(const prim::Custom& custom) {
+  std::span layouts(custom.input_layouts);
+  while (!layouts.empty() && layouts.back() == plugin::Layout::absent) {
+    layouts = layouts.first(layouts.size() - 1);
+  }
+  return layouts;
+}
+
 /// What the bridge to TensorRT cannot learn from TensorRT.
 Tensor description_of(const prim::Custom& custom, const Scope& scope) {
   NodeDescription node{custom.attributes};
   node.attributes.erase(NodeDescription::kAttribute);
-  for (const plugin::Layout layout : custom.input_layouts) {
-    if (layout == plugin::Layout::absent) unsupported("TensorRT cannot leave out a plugin's input");
+  for (const plugin::Layout layout : listed_inputs(custom)) {
+    if (layout == plugin::Layout::absent) {
+      unsupported("in TensorRT only a plugin's last inputs can be left out");
+    }
     const size_t index = node.inputs.size();
     const Type type = plugin::from_stored(scope.type(index), layout);
     NodeDescription::Input& input = node.inputs.emplace_back(NodeDescription::Input{type.dtype});
@@ -100,7 +111,7 @@ Results write(const prim::Custom& custom, Scope& scope) {
   Emitter& out = scope.out();
   Names inputs;
   size_t present = 0;
-  for (const plugin::Layout layout : custom.input_layouts) {
+  for (const plugin::Layout layout : listed_inputs(custom)) {
     Name& name = inputs.emplace_back();
     if (layout == plugin::Layout::absent) continue;
     const Type& type = scope.type(present);

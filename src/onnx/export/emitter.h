@@ -30,8 +30,8 @@ class Document {
   bool for_tensorrt() const { return for_tensorrt_; }
   const ops::Opsets& opsets() const { return opsets_; }
 
-  /// The types that a reader could not infer: the results of custom nodes in the main graph.
-  std::vector<std::pair<Name, Type>> declared;
+  /// The types that a reader could not infer: the results of custom nodes.
+  std::map<Name, Type> declared;
 
  private:
   bool for_tensorrt_;

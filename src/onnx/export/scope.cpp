@@ -107,7 +107,7 @@ Names Scope::inputs() {
 }
 
 void Scope::declare(const Name& name, Type type) {
-  if (is_main_) out_.document().declared.emplace_back(name, std::move(type));
+  out_.document().declared.emplace(name, std::move(type));
 }
 
 }  // namespace tenon::exporter

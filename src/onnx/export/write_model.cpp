@@ -12,7 +12,30 @@ namespace {
 
 using Attribute = onnx::AttributeProto;
 
-void write_body(const ops::Body& body, onnx::GraphProto& proto);
+/// What the main graph and its branches need to state the types of their tensors.
+struct Declarations {
+  const std::map<Name, Type>& types;
+  Dims named;
+};
+
+void write_body(const ops::Body& body, const Declarations& declarations, onnx::GraphProto& proto);
+
+/// Runtimes take sizes of one name to be equal, so of the free dimensions only `named` get theirs.
+void write_info(const Name& name, const Type& type, const Dims& named,
+                onnx::ValueInfoProto& proto) {
+  proto.set_name(name);
+  auto& tensor = *proto.mutable_type()->mutable_tensor_type();
+  tensor.set_elem_type(ops::code_of(type.dtype));
+  auto& shape = *tensor.mutable_shape();
+  for (const Dim& dim : type.shape) {
+    auto& entry = *shape.add_dim();
+    if (dim.is_constant()) {
+      entry.set_dim_value(dim.value());
+    } else if (std::ranges::count(named, dim) > 0) {
+      entry.set_dim_param(dim.to_string());
+    }
+  }
+}
 
 void write_tensor(const Tensor& tensor, onnx::TensorProto& proto) {
   proto.set_data_type(ops::code_of(tensor.dtype()));
@@ -23,6 +46,7 @@ void write_tensor(const Tensor& tensor, onnx::TensorProto& proto) {
 /// Each call sets the value, and returns its kind.
 struct AttributeWriter {
   Attribute& proto;
+  const Declarations& declarations;
 
   Attribute::AttributeType operator()(const auto& /*other*/) const { return Attribute::UNDEFINED; }
   auto operator()(int64_t value) const {
@@ -52,13 +76,13 @@ struct AttributeWriter {
   auto operator()(const ops::Subgraph& branch) const {
     onnx::GraphProto& graph = *proto.mutable_g();
     graph.set_name(proto.name());
-    write_body(*branch, graph);
+    write_body(*branch, declarations, graph);
     for (const Name& name : branch->outputs) graph.add_output()->set_name(name);
     return Attribute::GRAPH;
   }
 };
 
-void write_body(const ops::Body& body, onnx::GraphProto& proto) {
+void write_body(const ops::Body& body, const Declarations& declarations, onnx::GraphProto& proto) {
   for (const auto& [name, tensor] : body.constants) {
     onnx::TensorProto& initializer = *proto.add_initializer();
     initializer.set_name(name);
@@ -70,28 +94,16 @@ void write_body(const ops::Body& body, onnx::GraphProto& proto) {
     node.set_domain(call.op.domain);
     node.set_op_type(call.op.type);
     for (const Name& name : call.inputs) node.add_input(name);
-    for (const Name& name : call.outputs) node.add_output(name);
+    for (const Name& name : call.outputs) {
+      node.add_output(name);
+      if (const auto found = declarations.types.find(name); found != declarations.types.end()) {
+        write_info(name, found->second, declarations.named, *proto.add_value_info());
+      }
+    }
     for (const auto& [name, value] : call.attributes.entries()) {
       Attribute& attribute = *node.add_attribute();
       attribute.set_name(name);
-      attribute.set_type(std::visit(AttributeWriter{attribute}, value));
-    }
-  }
-}
-
-/// Runtimes take sizes of one name to be equal, so of the free dimensions only `named` get theirs.
-void write_info(const Name& name, const Type& type, const Dims& named,
-                onnx::ValueInfoProto& proto) {
-  proto.set_name(name);
-  auto& tensor = *proto.mutable_type()->mutable_tensor_type();
-  tensor.set_elem_type(ops::code_of(type.dtype));
-  auto& shape = *tensor.mutable_shape();
-  for (const Dim& dim : type.shape) {
-    auto& entry = *shape.add_dim();
-    if (dim.is_constant()) {
-      entry.set_dim_value(dim.value());
-    } else if (std::ranges::count(named, dim) > 0) {
-      entry.set_dim_param(dim.to_string());
+      attribute.set_type(std::visit(AttributeWriter{attribute, declarations}, value));
     }
   }
 }
@@ -121,10 +133,7 @@ std::vector<std::byte> write_model(const Graph& graph, const ops::Body& body,
   for (const auto& [name, value] : graph.outputs) {
     write_info(name, graph.type(value), named, *proto.add_output());
   }
-  for (const auto& [name, type] : document.declared) {
-    write_info(name, type, named, *proto.add_value_info());
-  }
-  write_body(body, proto);
+  write_body(body, {document.declared, named}, proto);
 
   const size_t size = model.ByteSizeLong();
   if (size > std::numeric_limits<int>::max()) {
