@@ -13,8 +13,19 @@ Input declared_type(const OrtKernelInfo* info, size_t index) {
       ask<const OrtTensorTypeAndShapeInfo*>(api().CastTypeInfoToTensorInfo, type.get()));
 }
 
+bool is_left_out(const OrtKernelInfo* info, size_t index) {
+  return ask<size_t>(api().KernelInfo_GetInputName, info, index, nullptr) <= 1;
+}
+
+/// Up to the last that is there.
+size_t count_inputs(const OrtKernelInfo* info) {
+  auto count = ask<size_t>(api().KernelInfo_GetInputCount, info);
+  while (count > 0 && is_left_out(info, count - 1)) --count;
+  return count;
+}
+
 Input declared_input(const OrtKernelInfo* info, size_t index) {
-  if (ask<size_t>(api().KernelInfo_GetInputName, info, index, nullptr) <= 1) {
+  if (is_left_out(info, index)) {
     throw UnsupportedError("in ONNX Runtime only its last inputs can be left out");
   }
   int is_constant = 0;
@@ -43,12 +54,13 @@ void in_parallel(const OrtKernelContext* context, int64_t count,
 Kernel::Kernel(const Operator& exposed, const OrtKernelInfo* info)
     : name_(to_string(exposed)),
       info_(ask<OrtKernelInfo*>(api().CopyKernelInfo, info), api().ReleaseKernelInfo),
+      input_count_(count_inputs(info)),
       output_count_(ask<size_t>(api().KernelInfo_GetOutputCount, info)),
       site_{.exposed = exposed, .lookup = [this](const std::string& name, int32_t kind) {
               return find_attribute(info_.get(), name.c_str(), kind);
             }} {
   std::vector<Input>& inputs = site_.description.inputs;
-  inputs.resize(ask<size_t>(api().KernelInfo_GetInputCount, info));
+  inputs.resize(input_count_);
   for (size_t index = 0; index < inputs.size(); ++index)
     inputs[index] = declared_input(info, index);
   if (std::ranges::all_of(inputs, has_sure_rank)) initialise();
@@ -82,7 +94,7 @@ std::shared_ptr<const Task> Kernel::task_for(std::span<const Tensor> inputs) {
 }
 
 void Kernel::compute(OrtKernelContext* context) {
-  std::vector<Tensor> inputs(ask<size_t>(api().KernelContext_GetInputCount, context));
+  std::vector<Tensor> inputs(input_count_);
   for (size_t index = 0; index < inputs.size(); ++index) {
     inputs[index] = to_tensor(ask<const OrtValue*>(api().KernelContext_GetInput, context, index));
   }

@@ -23,6 +23,7 @@ class Kernel {
 
   std::string name_;
   Owned<OrtKernelInfo> info_;
+  size_t input_count_;
   size_t output_count_;
 
   std::mutex mutex_;

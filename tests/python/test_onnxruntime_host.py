@@ -99,6 +99,11 @@ def test_an_input_of_unknown_rank(node):
         np.testing.assert_array_equal(y, x + (node == "test.Shift"))
 
 
+def test_the_last_inputs_may_have_empty_names():
+    graph = '(float[3] x) => (float[?] y) { t = test.Shift(x, "", "") y = Neg(t) }'
+    assert_as_in_tenon(graph, [{"x": normal(3)}])
+
+
 def test_a_weight_and_outputs_of_two_shapes():
     graph = """(float[n, 3] x) => (float[n, 3] y, float[n] sums) <float[3] weights = {1, 2, 3}>
         { y, sums = test.Weigh(x, weights) }"""
