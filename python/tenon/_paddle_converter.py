@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import onnx
 import paddle
 import paddle2onnx
 from paddle.base.proto.framework_pb2 import VarType
@@ -61,6 +62,19 @@ def narrow_scales(entry: dict[str, Any]) -> dict[str, Any]:
     return entry
 
 
+def sample_as_paddle(graph: onnx.GraphProto) -> None:
+    """Paddle interpolates an axis to size 1 by taking its first element, not its middle."""
+    for node in graph.node:
+        given = {attribute.name: attribute for attribute in node.attribute}
+        if node.op_type == "Resize" and given["mode"].s == b"linear":
+            coordinates = given["coordinate_transformation_mode"]
+            if coordinates.s == b"half_pixel":
+                coordinates.s = b"pytorch_half_pixel"
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                sample_as_paddle(attribute.g)
+
+
 def main(program: Path, weights: Path, target: Path) -> None:
     check_whole(weights)
     if program.suffix == ".pdmodel":
@@ -68,7 +82,9 @@ def main(program: Path, weights: Path, target: Path) -> None:
     readable = Path("readable.json")
     readable.write_text(json.dumps(json.loads(program.read_bytes(), object_hook=narrow_scales)))
     # Without `save_file`, as that makes paddle2onnx run an optimiser which installs packages.
-    target.write_bytes(paddle2onnx.export(str(readable), str(weights), opset_version=17))
+    model = onnx.load_from_string(paddle2onnx.export(str(readable), str(weights), opset_version=17))
+    sample_as_paddle(model.graph)
+    target.write_bytes(model.SerializeToString())
 
 
 if __name__ == "__main__":

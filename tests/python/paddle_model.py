@@ -26,7 +26,8 @@ class Segmenter(nn.Layer):
         x = x * functional.hardsigmoid(self.gate(functional.adaptive_avg_pool2d(x, 1)))
         x = functional.interpolate(x, scale_factor=2, mode="bilinear")
         x = self.head(functional.hardswish(self.depthwise(x)))
-        return x, functional.interpolate(x, size=[9, 13], mode="bilinear", align_corners=True)
+        aligned = functional.interpolate(x, size=[9, 13], mode="bilinear", align_corners=True)
+        return x, aligned, functional.interpolate(x, size=[1, 5], mode="bilinear")
 
 
 def main(folder: Path) -> None:
