@@ -6,7 +6,7 @@ import pytest
 
 import tenon
 from gpu_models import IMAGE, NETWORK, command_without_nvrtc, write_network
-from op_cases import assert_same
+from op_cases import Case, assert_same, noise
 from plugin_models import CPU_TEST_OPS, serialize
 from tenon import _core
 from tenon.cli import main
@@ -60,6 +60,13 @@ def test_saved_kernels_need_no_compiler_unless_they_are_damaged():
     assert "TENON_NVRTC does not name a library" in command_without_nvrtc(*again).stderr
     assert main(again) == 0
     assert Path("again.tenon").read_bytes() == original
+
+
+def test_weights_that_a_batch_shares_are_packed_once():
+    weights = noise(4, 128, 128)
+    case = Case("grouped", 18, "y = MatMul(x, w)", {"x": noise(64, 4, 1, 128)}, {"w": weights})
+    tenon.load(case.model().SerializeToString(), "cuda", architecture="sm_90").save("model.tenon")
+    assert Path("model.tenon").stat().st_size < 8 * weights.nbytes
 
 
 def test_an_engine_for_an_architecture_only_compiles():
