@@ -54,6 +54,39 @@ def test_half_survives_masks_beyond_its_range(masked, constant):
     assert_roughly(engine.run(case.inputs)["y"], case.right_answer()[0])
 
 
+@pytest.mark.parametrize(
+    ("before", "groups"), [("GlobalAveragePool", 1), ("Relu", 16)], ids=["excite", "expand"]
+)
+def test_a_float32_layer_keeps_its_range_after_a_float16_one(before, groups):
+    taps = 1 if groups == 1 else 3
+    case = Case(
+        "mixed",
+        18,
+        f"c = Conv(x, u); p = {before}(c); h = Conv(p, w); f = Cast<to=1>(h); g = Mul(f, gain);"
+        f"y = Conv<group={groups}>(g, v)",
+        {"x": noise(1, 2, 8, 7).astype(np.float16), "gain": noise(1, 16, 1, 1) * 1e5},
+        {
+            "u": noise(8, 2, 3, 3).astype(np.float16),
+            "w": noise(16, 8, 1, 1).astype(np.float16),
+            "v": noise(16, 16 // groups, taps, taps) * 1e5,
+        },
+    )
+    model = case.model().SerializeToString()
+    on_gpu, on_cpu = (tenon.load(model, d).run(case.inputs)["y"] for d in (devices.current, "cpu"))
+    assert_roughly(on_gpu, on_cpu)
+
+
+def test_a_transposed_pointwise_layer_adds_an_upsampled_image():
+    Case(
+        "lateral",
+        18,
+        't = Conv(s, u); z = Resize(t, "", scales); p = Conv(x, u); a = ConvTranspose(p, w);'
+        "r = Add(a, z); y = Conv(r, u)",
+        {"x": noise(2, 8, 7, 7), "s": noise(2, 8, 4, 3)},
+        {"w": noise(8, 8, 1, 1) / 3, "u": noise(8, 8, 2, 2) / 6, "scales": f32([1, 1, 2, 3])},
+    ).check(dynamic=False)
+
+
 def test_tuning_reports_stops_and_keeps_its_choices():
     engine = tenon.load(write_network(), precision="half", choices="choices.txt")
     with pytest.raises(KeyboardInterrupt):

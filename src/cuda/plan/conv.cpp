@@ -118,7 +118,7 @@ void plan_node(Planner& planner, const Node& node, const prim::Conv& conv) {
   const auto tiles_output = [](const prim::Window& window) {
     return window.size == window.stride && window.dilation == 1 && has_no_pads(window);
   };
-  if (conv.transposed && conv.groups == 1 && all_windows(tiles_output) &&
+  if (conv.transposed && !is_pointwise && conv.groups == 1 && all_windows(tiles_output) &&
       windows[0].size * windows[1].size <= kMostGridRows) {
     multiply_by_phases(dot);
     return emit_dot(planner, std::move(dot));

@@ -101,6 +101,7 @@ bool plan_excitation(Planner& planner, const Node& node) {
   const Node* second = planner.next_layer(*first);
   if (second == nullptr || !is_pointwise_layer(planner, *second) || image[0] > kMostGridRows)
     return false;
+  if (dot_type(planner, *second) != dot_type(planner, *first)) return false;
 
   const Excitation problem{image[0],
                            image[1] * image[2],

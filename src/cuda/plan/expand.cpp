@@ -169,6 +169,7 @@ bool plan_expansion(Planner& planner, const Node& node) {
   if (!planner.exact() || !is_pointwise_layer(planner, node)) return false;
   const Node* depthwise = planner.next_layer(node);
   if (depthwise == nullptr || !is_depthwise_stencil(planner, *depthwise)) return false;
+  if (dot_type(planner, *depthwise) != dot_type(planner, node)) return false;
   if (element_count(planner.shape(depthwise->outputs[0])) == 0) return false;
   const Expansion expansion = describe(planner, node, *depthwise);
   const DotProblem& problem = expansion.problem;
