@@ -56,7 +56,7 @@ std::vector<std::byte> to_onnx(const Engine& engine, const ExportOptions& option
 
 void export_onnx(const Engine& engine, const std::filesystem::path& path,
                  const ExportOptions& options) {
-  file::AtomicFile file(path);
+  file::AtomicFile file(path, file::AtomicFile::Kind::onnx);
   file.write(0, to_onnx(engine, options));
   file.commit();
 }

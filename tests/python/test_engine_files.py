@@ -243,6 +243,14 @@ def test_running_out_of_room_changes_nothing():
     assert path.read_bytes() == before
 
 
+@pytest.mark.parametrize("name", ["model.onnx", "weights.bin"])
+def test_another_kind_of_file_is_not_replaced(name):
+    Path(name).write_bytes(serialize(FIXED))
+    with pytest.raises(tenon.InvalidError, match="another kind of file is there"):
+        load_text(FIXED).save(name)
+    assert Path(name).read_bytes() == serialize(FIXED)
+
+
 def test_build_and_inspect(capsys):
     Path("model.onnx").write_bytes(serialize(FREE))
     assert main(["build", "model.onnx"]) == 0

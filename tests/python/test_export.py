@@ -226,6 +226,11 @@ def test_the_command(tmp_path, capsys):
     assert operators(onnx.load(target))["Cast"] == 2
     assert main([*line, str(source)]) == 1
     assert "is the model itself" in capsys.readouterr().err
+    weights = tmp_path / "model.data"
+    weights.write_bytes(b"\x08 weights")
+    assert main([*line, str(weights)]) == 1
+    assert "another kind of file is there" in capsys.readouterr().err
+    assert weights.read_bytes() == b"\x08 weights"
 
 
 @pytest.mark.parametrize(

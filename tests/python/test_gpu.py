@@ -10,7 +10,7 @@ import pytest
 import devices
 import tenon
 from gpu_models import IMAGE, NETWORK, command_without_nvrtc, write_network
-from model_text import load_text
+from model_text import load_text, serialize
 from op_cases import Case, assert_same, f32, noise
 from tenon.cli import main
 
@@ -125,6 +125,38 @@ def test_a_file_from_the_cpu_with_every_primitive():
         outputs = on_gpu.run(inputs)
         for name, right in on_cpu.run(inputs).items():
             assert_same(outputs[name], right)
+
+
+def test_a_product_takes_the_largest_floats():
+    x = f32([[np.finfo(np.float32).min, 1, 2, 3]])
+    engine = load_text(
+        "(float[1, 4] x) => (float[1, 1] y) <float[4, 1] w = {0.3, 1, 1, 1}> { y = MatMul(x, w) }"
+    )
+    np.testing.assert_allclose(engine.run(x)["y"], [[0.3 * x[0, 0]]], rtol=1e-6)
+
+
+def test_a_nan_reaches_only_its_own_windows_in_half():
+    graph = """(float[1, 3, 8, 16] x) => (float[1, 8, 4, 8] y) <int64[4] s = {8, 3, 3, 3}> {
+        w = ConstantOfShape<value = float[1] {0.5}>(s)
+        y = Conv<strides = [2, 2], pads = [1, 1, 1, 1]>(x, w)
+    }"""
+    x = noise(1, 3, 8, 16)
+    x[0, 1, 4, 6] = np.nan
+    y = tenon.load(serialize(graph), precision="half").run(x)["y"]
+    assert np.argwhere(np.isnan(y[0, 0])).tolist() == [[2, 3]]
+
+
+def test_half_keeps_the_range_of_scores_that_a_product_reads_too():
+    graph = """(float[2, 2] x) => (float[2, 2] p, float[2, 2] y)
+        <float[2, 2] w = {1, 0, 0, 1}, float mask = {-100000}> {
+        scores = Add(x, mask)
+        p = Softmax(scores)
+        active = Relu(scores)
+        y = MatMul(active, w)
+    }"""
+    outputs = tenon.load(serialize(graph), precision="half").run(f32([[0, 0], [1, 1]]))
+    assert outputs["p"].tolist() == [[0.5, 0.5]] * 2
+    assert outputs["y"].tolist() == [[0, 0]] * 2
 
 
 def test_the_commands(capsys):

@@ -44,8 +44,11 @@ EXCLUDED = {
     # Wants the very roundings of one order of float16 operations.
     "attention_4d_causal_fp16",
 }
+if np.lib.NumpyVersion(onnx.__version__) < "1.24.0":
+    # These did not round the output's size, so their corners were not aligned.
+    EXCLUDED.add("resize_downsample_scales_(linear|cubic)_align_corners")
 if devices.on_gpu():
-    # The same. Its expected values are further from the exact ones than the GPU's are.
+    # Wants one order of roundings too. Its expected values are further from the exact ones than the GPU's are.
     EXCLUDED.add("attention_4d_fp16$")
 
 

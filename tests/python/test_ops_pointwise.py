@@ -62,6 +62,7 @@ POINTWISE = [
         Case(f"pow_{e}", 15, "y = Pow(x, e)", {"x": np.abs(noise(9))}, {"e": f32([[e]])})
         for e in [1, 2, 3, 0.5, -1.5]
     ),
+    Case("sign_of_unsigned", 13, "y = Sign(x)", {"x": np.array([0, 1, 200], np.uint8)}),
     Case("pow_integer_base", 15, "y = Pow(x, e)", {"x": i64([2, 3, 9]), "e": f32([10, 2, 0.5])}),
     Case(
         "mod_takes_the_divisors_sign",

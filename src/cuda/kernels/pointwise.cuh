@@ -62,21 +62,39 @@ struct Matrix {
 
   template <int kCount>
   __forceinline__ Packed<T, kCount> load(const Place<kAxes>& place) const {
-    const T* from = address(place);
-    if (kCount == 1 || width >= kCount) return Packed<T, kCount>::load(from);
-    Vector<T, kCount> elements;
-#pragma unroll
-    for (int i = 0; i < kCount; ++i) elements[i] = i < place.left ? from[i * column_stride] : T{};
-    return Packed<T, kCount>::of(elements);
+    return load_parts<kCount, kCount>(address(place), place.left);
   }
 
   template <int kCount>
   __forceinline__ void store(const Place<kAxes>& place, const Vector<T, kCount>& elements) const {
-    T* to = address(place);
-    if (kCount == 1 || width >= kCount) return Packed<T, kCount>::of(elements).store(to);
+    store_parts<kCount>(address(place), place.left, elements);
+  }
+
+  /// Moves `kPart` columns at a time, or fewer if `width` says so.
+  template <int kPart, int kCount>
+  __forceinline__ Packed<T, kCount> load_parts(const T* from, int left) const {
+    if constexpr (kPart > 1) {
+      if (width < kPart) return load_parts<kPart / 2, kCount>(from, left);
+    }
+    Vector<Packed<T, kPart>, kCount / kPart> parts;
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) {
-      if (i < place.left) to[i * column_stride] = elements[i];
+    for (int i = 0; i < kCount; i += kPart) {
+      parts[i / kPart] = i == 0 || i < left
+                             ? Packed<T, kPart>::load(from + i * (kPart > 1 ? 1 : column_stride))
+                             : Packed<T, kPart>{};
+    }
+    return bit_cast<Packed<T, kCount>>(parts);
+  }
+
+  template <int kPart, int kCount>
+  __forceinline__ void store_parts(T* to, int left, const Vector<T, kCount>& elements) const {
+    if constexpr (kPart > 1) {
+      if (width < kPart) return store_parts<kPart / 2>(to, left, elements);
+    }
+    const auto parts = bit_cast<Vector<Packed<T, kPart>, kCount / kPart>>(elements);
+#pragma unroll
+    for (int i = 0; i < kCount; i += kPart) {
+      if (i == 0 || i < left) parts[i / kPart].store(to + i * (kPart > 1 ? 1 : column_stride));
     }
   }
 };

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/arithmetic.h"
 #include "cuda/plan/dot/dot.h"
 #include "cuda/plan/expand.h"
 #include "cuda/plan/primitives.h"
@@ -7,6 +8,9 @@
 
 namespace tenon::cuda {
 namespace {
+
+/// Along one axis. Each is a kernel of its own.
+constexpr int64_t kMostPhases = 4;
 
 /// Gives the image of a one-dimensional layer a height of 1.
 View with_height(const View& view, int axis) {
@@ -63,6 +67,21 @@ void multiply_by_phases(Dot& dot) {
       split_axis(transposed(dot.weights.view, std::array{1, 2, 0, 3}), 2, {problem.columns, 1, 1});
   problem.batch = down * across;
   flatten(problem, problem.images * height * width);
+}
+
+/// The outputs of a transposed convolution that lie at `phase` within its stride take every few of
+/// its taps, and so are an ordinary convolution. `axis` is 1 or 2, and the taps are reversed.
+void keep_phase(Dot& dot, int axis, int64_t phase) {
+  DotProblem::Axis& along = axis == 1 ? dot.problem.y : dot.problem.x;
+  const int64_t stride = along.spread;
+  const int64_t first_tap = ((along.pad - phase) % stride + stride) % stride;
+  along = {.input = along.input,
+           .output = divide_up(along.output - phase, stride),
+           .taps = narrow(divide_up(along.taps - first_tap, stride)),
+           .pad = (along.pad - phase - first_tap) / stride};
+  dot.weights.view = sliced(dot.weights.view, axis, first_tap, along.taps, stride);
+  dot.output = dot.output.arranged(
+      [&](const View& view) { return sliced(view, axis, phase, along.output, stride); });
 }
 
 void multiply_by_groups(Dot& dot, int64_t groups) {
@@ -127,6 +146,20 @@ void plan_node(Planner& planner, const Node& node, const prim::Conv& conv) {
     for (const int axis : {1, 2}) {
       weights = sliced(weights, axis, weights.shape[axis] - 1, weights.shape[axis], -1);
     }
+  }
+  const auto has_phases = [](const prim::Window& window) {
+    return window.stride <= kMostPhases && window.size >= window.stride && window.dilation == 1;
+  };
+  if (conv.transposed && conv.groups == 1 && all_windows(has_phases)) {
+    for (int64_t y = 0; y < std::min(windows[0].stride, to[1]); ++y) {
+      for (int64_t x = 0; x < std::min(windows[1].stride, to[2]); ++x) {
+        Dot part = dot;
+        keep_phase(part, 1, y);
+        keep_phase(part, 2, x);
+        emit_dot(planner, std::move(part));
+      }
+    }
+    return;
   }
   if (is_pointwise) {
     dot.input = dot.input.arranged([&](const View& view) {

@@ -33,6 +33,13 @@ std::optional<View> crossing_operand(const Sink& sink) {
   return votes > 0 ? crossing : std::nullopt;
 }
 
+/// False if the output's columns and the axes that lie closer in memory, which a tile would take,
+/// are so few that they share cache lines anyway, as in a shuffle of channels.
+bool fills_tiles(const View& crossing) {
+  constexpr int64_t kLeastSpan = 512;
+  return crossing.shape.back() * std::abs(crossing.strides.back()) >= kLeastSpan;
+}
+
 /// The output's columns are contiguous, and those of `crossing` are not.
 void emit_transposed(Planner& planner, const Sink& sink, const View& crossing) {
   const int last = crossing.rank() - 1;
@@ -75,7 +82,8 @@ void emit_map(Planner& planner, const Sink& sink) {
   const Sink rows = sink.arranged(
       lengthening(views_of(sink), reordering(order_in_memory(sink.output)), sink.output.rank()));
   if (planner.exact() && rows.output.size() >= kLeastForTiles) {
-    if (const std::optional<View> crossing = crossing_operand(rows)) {
+    const std::optional<View> crossing = crossing_operand(rows);
+    if (crossing && fills_tiles(*crossing)) {
       return emit_transposed(planner, rows, *crossing);
     }
   }

@@ -11,6 +11,12 @@ bool is_any_of(const Node& node) {
   return (std::holds_alternative<Primitives>(node.primitive) || ...);
 }
 
+bool moves_elements(const Node& node, size_t index) {
+  return node.as<prim::Concat>() != nullptr ||
+         (index == 0 && is_any_of<prim::Reshape, prim::Transpose, prim::Slice, prim::Broadcast,
+                                  prim::Pad, prim::Gather>(node));
+}
+
 /// Whether rounding input `index` does about as much harm as rounding the node's result.
 bool passes_rounding(const Graph& graph, const Node& node, size_t index) {
   if (const auto* map = node.as<prim::Map>()) {
@@ -23,10 +29,16 @@ bool passes_rounding(const Graph& graph, const Node& node, size_t index) {
     return std::ranges::none_of(map->expr.code, magnifies) &&
            graph.type(node.inputs[index]).shape == graph.type(node.outputs[0]).shape;
   }
-  return node.as<prim::Concat>() != nullptr ||
-         (index == 0 &&
-          is_any_of<prim::Reshape, prim::Transpose, prim::Slice, prim::Broadcast, prim::Pad,
-                    prim::Gather, prim::Pool, prim::Resize, prim::Normalize>(node));
+  return moves_elements(node, index) ||
+         (index == 0 && is_any_of<prim::Pool, prim::Resize, prim::Normalize>(node));
+}
+
+/// Whether the node needs the range or the digits of input `index`, whatever else reads that.
+bool is_sensitive(const Node& node, size_t index) {
+  const auto* reduce = node.as<prim::Reduce>();
+  return is_any_of<prim::Softmax, prim::TopK, prim::Nms, prim::NonZero>(node) ||
+         (node.as<prim::Attention>() != nullptr && index == 3) ||
+         (reduce != nullptr && reduce->kind >= prim::Reduce::Kind::argmax);
 }
 
 size_t dot_operands(const Node& node) {
@@ -38,14 +50,17 @@ size_t dot_operands(const Node& node) {
 
 std::vector<bool> values_to_halve(const Graph& graph) {
   std::vector<bool> halved(graph.values.size());
+  std::vector<bool> sensitive(graph.values.size());
   for (const Node& node : graph.nodes | std::views::reverse) {
+    const ValueId result = node.outputs[0];
     for (size_t index = 0; index < node.inputs.size(); ++index) {
+      const ValueId input = node.inputs[index];
+      if (is_sensitive(node, index) || (sensitive[result] && moves_elements(node, index)))
+        sensitive[input] = true;
       const bool reaches_dot =
-          index < dot_operands(node) ||
-          (!node.outputs.empty() && halved[node.outputs[0]] && passes_rounding(graph, node, index));
-      if (reaches_dot && graph.type(node.inputs[index]).dtype == DType::f32) {
-        halved[node.inputs[index]] = true;
-      }
+          index < dot_operands(node) || (halved[result] && passes_rounding(graph, node, index));
+      halved[input] = (halved[input] || reaches_dot) && !sensitive[input] &&
+                      graph.type(input).dtype == DType::f32;
     }
   }
   return halved;

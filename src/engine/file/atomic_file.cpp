@@ -10,6 +10,7 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "engine/file/signature.h"
 
 namespace tenon::file {
 namespace {
@@ -32,9 +33,22 @@ fs::path folder_of(const fs::path& path) {
   return path.has_parent_path() ? path.parent_path() : ".";
 }
 
+/// A file of the right name may be damaged, so its contents are not asked. An ONNX file has no
+/// signature that raw weights could not have too.
+void check_replaceable(const fs::path& path, AtomicFile::Kind kind) {
+  const bool wants_engine = kind == AtomicFile::Kind::engine;
+  const std::string_view suffix = wants_engine ? ".tenon" : ".onnx";
+  if (path.extension() == suffix || (wants_engine && is_engine(Image::map(path).bytes))) return;
+  invalid(
+      "cannot save to {}: another kind of file is there. Remove it, or choose a name that ends in "
+      "{}.",
+      name_of(path), suffix);
+}
+
 }  // namespace
 
-AtomicFile::AtomicFile(const fs::path& path) : name_(name_of(path)), target_(follow_links(path)) {
+AtomicFile::AtomicFile(const fs::path& path, Kind kind)
+    : name_(name_of(path)), target_(follow_links(path)) {
   if (!target_.has_filename()) invalid("cannot save to {}: give a file's name", name_);
   struct stat old{};
   const bool replaces = ::stat(target_.c_str(), &old) == 0;
@@ -42,6 +56,7 @@ AtomicFile::AtomicFile(const fs::path& path) : name_(name_of(path)), target_(fol
     invalid("cannot save to {}: it is {}", name_,
             S_ISDIR(old.st_mode) ? "a folder" : "not a regular file");
   }
+  if (replaces && old.st_size > 0) check_replaceable(path, kind);
 
   static std::atomic<int> count = 0;
   const mode_t permissions = replaces ? old.st_mode & 0777U : 0666U;

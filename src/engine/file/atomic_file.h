@@ -11,8 +11,11 @@ namespace tenon::file {
 /// file is never written to, so whoever has that mapped goes on using it.
 class AtomicFile {
  public:
-  /// A symbolic link is followed, and a file that is replaced hands on its permissions.
-  explicit AtomicFile(const std::filesystem::path& path);
+  enum class Kind : uint8_t { engine, onnx };
+  /// A symbolic link is followed, and a file that is replaced hands on its permissions. That must
+  /// be empty or of the same `kind`, so that a slip cannot destroy a model, its weights or a
+  /// plugin.
+  AtomicFile(const std::filesystem::path& path, Kind kind);
   ~AtomicFile();
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;

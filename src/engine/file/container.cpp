@@ -110,7 +110,7 @@ void write_container(const std::filesystem::path& path, std::span<const NewSecti
   std::vector<Placement> placements(sections.size());
   const auto header = [&] { return make_header(sections, placements, metadata, format_version); };
 
-  AtomicFile file(path);
+  AtomicFile file(path, AtomicFile::Kind::engine);
   uint64_t end = sizeof(Preamble) + header().GetSize();
   for (size_t i = 0; i < sections.size(); ++i) {
     const uint64_t start = round_up(static_cast<int64_t>(end), kSectionAlignment);

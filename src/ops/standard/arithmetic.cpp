@@ -18,7 +18,10 @@ TENON_POINTWISE(kOnnx, "Floor", [](auto x) { return floor(x); });
 TENON_POINTWISE(kOnnx, "Ceil", [](auto x) { return ceil(x); });
 TENON_POINTWISE(kOnnx, "Round", [](auto x) { return round(x); });
 TENON_POINTWISE(kOnnx, "Reciprocal", [](auto x) { return 1 / x; });
-TENON_POINTWISE(kOnnx, "Sign", [](auto x) { return where(x > 0, 1, where(x < 0, -1, x)); });
+TENON_POINTWISE(kOnnx, "Sign", [](auto x) {
+  const auto size = where((x > 0) | (x < 0), 1, x);
+  return where(x < 0, -size, size);
+});
 
 TENON_POINTWISE(kOnnx, "Mod", [](auto a, auto b, const op::Attributes& given) {
   const auto rest = remainder(a, b);

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "dot/pixels.cuh"
+#include "math.cuh"
 #include "ptx/matrices.cuh"
 #include "ptx/warpgroups.cuh"
-#include "vectors.cuh"
 
 namespace tenon::cuda {
 
@@ -87,7 +87,7 @@ struct Products {
       const int n = index * kRun / 2 + i / 2;
       values[i] = sums[m][n][2 * lower + i % 2];
       // An infinite operand's low part is not a number.
-      if (kTile.compensated != 0 && fabsf(values[i]) <= 3.4e38F) {
+      if (kTile.compensated != 0 && fabsf(values[i]) < math::highest<float>()) {
         values[i] += corrections[m][n][2 * lower + i % 2];
       }
     }
@@ -115,6 +115,13 @@ struct Products {
                                   piece % tile.warp_cells());
   }
 
+  /// Whether this lane's word of a piece lies beyond the window.
+  static bool is_padding(int piece) {
+    constexpr int kPieces = kTile.warp_pieces();
+    return piece >= kPieces ||
+           (kTile.ends_in_half_cell != 0 && (piece + 1) % kTile.x.taps == 0 && lane() % 4 >= 2);
+  }
+
   __forceinline__ void load_rows(Rows& rows, uint32_t patch, int step) const {
     constexpr int kPieces = kTile.warp_pieces();
     const bool whole = 2 * step + 1 < kPieces;
@@ -123,7 +130,11 @@ struct Products {
 #pragma unroll
     for (int m = 0; m < kRowTiles; ++m) {
       load_pieces(rows[m], patch + row_offsets[m] + lane() / 16 * gap + first);
-      if (!whole) rows[m][2] = rows[m][3] = 0;
+      // Padding has weights of 0, which would not stop a NaN.
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        if (is_padding(2 * step + i / 2)) rows[m][i] = 0;
+      }
     }
   }
 
@@ -146,24 +157,23 @@ struct Products {
   __forceinline__ void add_tile(int m, int n, const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
     if constexpr (!kSame<T, float>) {
       multiply_tile<T>(sums[m][n], a, b0, b1);
+    } else if constexpr (kTile.compensated == 0) {
+      const auto near = [](uint32_t x) { return round_to_tf32(__uint_as_float(x)); };
+      multiply_tile<T>(sums[m][n], {near(a[0]), near(a[1]), near(a[2]), near(a[3])}, near(b0),
+                       near(b1));
     } else {
-      const auto high = [](uint32_t x) { return round_to_tf32(__uint_as_float(x)); };
-      const uint32_t a_high[4] = {high(a[0]), high(a[1]), high(a[2]), high(a[3])};
-      if constexpr (kTile.compensated == 0) {
-        multiply_tile<T>(sums[m][n], a_high, high(b0), high(b1));
-      } else {
-        const auto low = [&](uint32_t x) {
-          return __float_as_uint(__uint_as_float(x) - __uint_as_float(high(x)));
-        };
-        const uint32_t a_low[4] = {low(a[0]), low(a[1]), low(a[2]), low(a[3])};
-        multiply_tile<T>(corrections[m][n], a_low, high(b0), high(b1));
-        multiply_tile<T>(corrections[m][n], a_high, low(b0), low(b1));
-        // Tensor cores truncate as they add, which over a long sum would be a bias.
-        float part[4] = {};
-        multiply_tile<T>(part, a_high, high(b0), high(b1));
+      // The tensor cores drop the last 13 bits, which cannot overflow as rounding could. The low
+      // part is what they drop, with half of its own last place added.
+      const auto low = [](uint32_t x) {
+        return __float_as_uint(__uint_as_float(x) - __uint_as_float(x & ~0x1FFFU)) + 0x1000U;
+      };
+      multiply_tile<T>(corrections[m][n], {low(a[0]), low(a[1]), low(a[2]), low(a[3])}, b0, b1);
+      multiply_tile<T>(corrections[m][n], a, low(b0), low(b1));
+      // They also truncate as they add, which over a long sum would be a bias.
+      float part[4] = {};
+      multiply_tile<T>(part, a, b0, b1);
 #pragma unroll
-        for (int i = 0; i < 4; ++i) sums[m][n][i] += part[i];
-      }
+      for (int i = 0; i < 4; ++i) sums[m][n][i] += part[i];
     }
   }
 

@@ -53,6 +53,8 @@ struct DotTile {
   DotAxis x;
   /// 2 if a cell holds neighbouring pixels, with half of its elements for each.
   int cell_pixels = 1;
+  /// If not 0, the last such cell of a window's row has only its first pixel in the window.
+  int ends_in_half_cell = 0;
 
   /// A warp has tiles of 16 rows by 8 columns. Warps and blocks that share a tile split its depth.
   int row_warps = 1;

@@ -28,6 +28,7 @@ DotTile blank_tile(const DotProblem& problem) {
   return {.y = axis(problem.y, 1),
           .x = axis(problem.x, pixels),
           .cell_pixels = pixels,
+          .ends_in_half_cell = problem.x.taps % pixels,
           .compensated = problem.compensated,
           .copies_cells = problem.copies_cells && pixels == 1,
           .constant_weights = problem.constant_weights,
@@ -44,6 +45,7 @@ void set_pixels(DotTile& tile, int64_t images, int64_t height, int64_t width) {
         int64_t{axis->tile - 1} * axis->stride + int64_t{axis->taps - 1} * axis->dilation + 1;
     axis->apart = span > int64_t{axis->tile} * axis->taps || axis->taps > 32;
   }
+  if (tile.cell_pixels > 1) tile.x.apart = 0;
   if (tile.y.inner_taps() * tile.x.inner_taps() > 50) tile.y.apart = 1;
 }
 
@@ -209,7 +211,8 @@ DotTile generic_dot_tile(const DotProblem& problem, const Target& target) {
     tile.cells = static_cast<int>(divide_up(cells, divide_up(cells, most)));
     if (fits()) return tile;
   }
-  tile.y.apart = tile.x.apart = 1;
+  tile.y.apart = 1;
+  tile.x.apart = tile.cell_pixels == 1;
   tile.cells = static_cast<int>(std::min<int64_t>(cells, 4));
   return tile;
 }

@@ -52,7 +52,10 @@ struct DotProblem {
   /// Pixels that are narrower than half of a cell go in pairs, where every window starts on one.
   int cell_pixels() const {
     const bool narrow = dtype != DType::f32 && channels <= 4 && constant_weights;
-    return narrow && x.stride % 2 == 0 && x.taps > 1 && x.dilation == 1 && x.spread == 1 ? 2 : 1;
+    return narrow && x.stride % 2 == 0 && x.taps > 1 && x.taps <= 32 && x.stride <= 32 &&
+                   x.dilation == 1 && x.spread == 1
+               ? 2
+               : 1;
   }
   /// The depth of a pixel.
   int64_t cells() const;
