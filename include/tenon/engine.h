@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -11,6 +12,7 @@
 
 #include "tenon/engine_file.h"
 #include "tenon/op/module.h"
+#include "tenon/pipeline.h"
 #include "tenon/tensor.h"
 
 namespace tenon {
@@ -35,6 +37,9 @@ struct Options {
   std::string architecture;
   /// A file of tuned choices of GPU kernels. It is read if it exists, and `tune` updates it.
   std::filesystem::path choices;
+  /// Steps before and after the network. They become a part of its graph, and are saved with it.
+  std::optional<ImageInput> image;
+  Answer answer;
 };
 
 /// How one run on a GPU is ordered with the caller's own work.
@@ -55,6 +60,16 @@ struct TensorInfo {
   std::string name;
   DType dtype = DType::f32;
   std::vector<Dimension> shape;
+};
+
+/// What the header of an ONNX model says of it.
+struct Provenance {
+  std::string producer;
+  std::string domain;
+  int64_t version = 0;
+  std::string description;
+  std::string graph_name;
+  std::string graph_description;
 };
 
 /// Tensors by name.
@@ -129,8 +144,10 @@ class TENON_API Engine {
   /// prepared, and of all whose shapes are fixed. Without `metadata`, it keeps this engine's.
   void save(const std::filesystem::path& path) const;
   void save(const std::filesystem::path& path, const Metadata& metadata) const;
-  /// From the engine file that this was loaded from, if any.
+  /// That of the engine file, or the `metadata_props` of the ONNX model.
   const Metadata& metadata() const;
+  /// Empty unless this was loaded from ONNX.
+  const Provenance& provenance() const;
 
   int threads() const;
   /// What the kernels use, such as "AVX2" or "sm_90".
@@ -153,5 +170,8 @@ TENON_API Engine load(const std::filesystem::path& path, const Options& options 
 
 /// Reads an engine or an ONNX model from memory, which is not needed afterwards.
 TENON_API Engine load(std::span<const std::byte> bytes, const Options& options = {});
+
+/// An engine that only takes the steps of `options.image`, and gives the tensor for such an input.
+TENON_API Engine preprocessor(const TensorInfo& input, const Options& options);
 
 }  // namespace tenon

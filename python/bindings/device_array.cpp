@@ -36,6 +36,30 @@ nb::object to_host(const DeviceArray& array, nb::handle /*dtype*/, std::optional
   }));
 }
 
+/// What is now queued on the default stream counts as having written it.
+DeviceArray ready(Tensor tensor) {
+  const cuda::Event written(tensor.device(), nullptr);
+  return {std::move(tensor), written};
+}
+
+DeviceArray to_device(nb::handle array, int index) {
+  const Tensor tensor = to_tensor("array", array);
+  return ready(without_gil([&] { return cuda::copy_to({Device::Kind::cuda, index}, tensor); }));
+}
+
+void* to_pointer(uintptr_t address) {
+  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+DeviceArray view_at(uintptr_t address, nb::handle dtype, Shape shape, int index) {
+  return ready(
+      {to_dtype(dtype), std::move(shape), to_pointer(address), {}, {Device::Kind::cuda, index}});
+}
+
+DeviceArray view_of(nb::handle shared) {
+  return ready(Importer(std::optional<void*>(nullptr)).buffer("value", shared));
+}
+
 nb::tuple shape_of(const DeviceArray& array) {
   return nb::tuple(nb::cast(array.tensor.shape()));
 }
@@ -51,6 +75,15 @@ nb::str device_of(const DeviceArray& array) {
 }  // namespace
 
 void define_device_array(nb::module_& module) {
+  module.def("to_device", to_device);
+  module.def("device_array_at", view_at);
+  module.def("device_array_of", view_of);
+  module.def("address_of", [](const DeviceArray& array) {
+    return reinterpret_cast<uintptr_t>(array.tensor.data());
+  });
+  module.def("wait_for", [](const DeviceArray& array) {
+    without_gil([written = array.written] { written.wait(); });
+  });
   nb::class_<DeviceArray>(module, "DeviceArray",
                           "An output on a GPU, which may still be being computed.\n\n"
                           "torch.from_dlpack and cupy.from_dlpack share it, in order with their "

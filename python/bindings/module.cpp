@@ -12,6 +12,7 @@
 #include "formats.h"
 #include "gil.h"
 #include "kernels.h"
+#include "pipeline.h"
 #include "plugins.h"
 #include "pointwise.h"
 
@@ -45,16 +46,25 @@ nb::tuple info_to_python(const TensorInfo& info) {
                         to_list(info.shape, dimension_to_python));
 }
 
+nb::tuple provenance_of(const Engine& engine) {
+  const auto& [producer, domain, version, description, graph_name, graph_description] =
+      engine.provenance();
+  return nb::make_tuple(to_python(producer), to_python(domain), version, to_python(description),
+                        to_python(graph_name), to_python(graph_description));
+}
+
 Engine load_model(const nb::bytes& source, bool is_path, const std::string& device,
                   const std::string& precision, int threads, const nb::list& operators,
                   const nb::list& plugins, const std::string& architecture,
-                  const nb::bytes& choices) {
+                  const nb::bytes& choices, const nb::tuple& pipeline) {
   Options options{.device = device,
                   .precision = precision,
                   .threads = threads,
                   .plugins = to_paths(plugins),
                   .architecture = architecture,
-                  .choices = choices.c_str()};
+                  .choices = choices.c_str(),
+                  .image = to_image_input(pipeline[0]),
+                  .answer = to_answer(pipeline[1])};
   for (const nb::handle entry : operators) {
     options.operators.push_back(nb::cast<const PythonOperator&>(entry).definition());
   }
@@ -79,11 +89,13 @@ void define(nb::module_& module) {
   define_kernels(module);
   define_engine_files(module);
   define_formats(module);
+  define_pipeline(module);
   define_plugins(module);
 
   nb::class_<Engine>(module, "Engine")
       .def("inputs", [](const Engine& self) { return to_list(self.inputs(), info_to_python); })
       .def("outputs", [](const Engine& self) { return to_list(self.outputs(), info_to_python); })
+      .def("provenance", provenance_of)
       .def("threads", &Engine::threads)
       .def("instruction_set", &Engine::instruction_set)
       .def("graph_text", [](const Engine& self) { return to_python(self.graph_text()); })

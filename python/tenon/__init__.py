@@ -7,22 +7,26 @@
 from tenon import kernels, math
 from tenon._core import DeviceArray
 from tenon._core import version as __version__
-from tenon._engine import Engine, ProfiledStep, TensorInfo, load
+from tenon._engine import Engine, ProfiledStep, TensorInfo, load, preprocessor
 from tenon._errors import Error, InvalidError, UnsupportedError
 from tenon._export import export, to_mlir
 from tenon._files import EngineFileInfo, SectionInfo, read_engine_info
+from tenon._pipeline import Detections, ImageInput, TopClasses
 from tenon._pointwise import Pointwise, pointwise
 
 __all__ = [
+    "Detections",
     "DeviceArray",
     "Engine",
     "EngineFileInfo",
     "Error",
+    "ImageInput",
     "InvalidError",
     "Pointwise",
     "ProfiledStep",
     "SectionInfo",
     "TensorInfo",
+    "TopClasses",
     "UnsupportedError",
     "__version__",
     "export",
@@ -30,6 +34,7 @@ __all__ = [
     "load",
     "math",
     "pointwise",
+    "preprocessor",
     "read_engine_info",
     "to_mlir",
 ]

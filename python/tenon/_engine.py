@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +15,8 @@ from tenon._arrays import Array, Shared, as_buffer, as_input
 from tenon._errors import InvalidError, UnsupportedError
 from tenon._files import as_metadata, as_shape, encode_path
 from tenon._gpu import as_stream, offer_nvrtc_wheels
+from tenon._pickling import Frozen, Settings, thaw
+from tenon._pipeline import Detections, ImageInput, TopClasses
 from tenon._plugins import Plugins, encode_paths
 from tenon._pointwise import Tracing
 
@@ -56,8 +59,9 @@ class ProfiledStep:
 class Engine:
     """A model, ready to run. It is made by `load`, and any number of threads may use it at once."""
 
-    def __init__(self, core: _core.Engine) -> None:
+    def __init__(self, core: _core.Engine, settings: Settings | None = None) -> None:
         self._core = core
+        self._settings = settings or Settings()
         self._inputs = [_tensor_info(*info) for info in core.inputs()]
         self._outputs = [_tensor_info(*info) for info in core.outputs()]
         # A call borrows one, so there are as many as there have been calls at the same time.
@@ -84,7 +88,7 @@ class Engine:
 
     @property
     def metadata(self) -> dict[str, str]:
-        """From the engine file that this was loaded from, if any."""
+        """That of the engine file, or the `metadata_props` of the ONNX model."""
         return _core.metadata(self._core)
 
     def graph_text(self) -> str:
@@ -171,6 +175,15 @@ class Engine:
         inputs, outputs = (", ".join(map(str, infos)) for infos in (self._inputs, self._outputs))
         return f"<tenon.Engine ({inputs}) -> ({outputs})>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return thaw, (Frozen.of(self),)
+
+    def __copy__(self) -> "Engine":
+        return self
+
+    def __deepcopy__(self, memo: object) -> "Engine":
+        return self
+
     def _borrow_context(self) -> _core.Context:
         try:
             return self._idle_contexts.pop()
@@ -187,6 +200,8 @@ def load(
     *,
     architecture: str | None = None,
     choices: str | os.PathLike[str] | None = None,
+    image: ImageInput | None = None,
+    answer: TopClasses | Detections | None = None,
 ) -> Engine:
     """Opens an engine file or a graph in MLIR, or reads and optimises an ONNX or Paddle model.
 
@@ -200,6 +215,8 @@ def load(
             prepared and saved, but not run.
         choices: A file of tuned choices of GPU kernels. It is read if it exists, and `tune`
             updates it.
+        image: Makes the engine take uint8 images of any size.
+        answer: Makes it give the best classes or boxes in place of the network's outputs.
     """
     if isinstance(model, str | os.PathLike):
         source, is_path = os.fsencode(model), True
@@ -213,14 +230,25 @@ def load(
         raise InvalidError(f"a model must be a path or bytes, not {type(model).__name__}")
     count = 0 if threads is None else _count("threads", threads)
     gpu = (str(architecture or ""), b"" if choices is None else encode_path(choices))
+    if not isinstance(image, ImageInput | None):
+        raise InvalidError(f"image must be a tenon.ImageInput, not {type(image).__name__}")
+    if not isinstance(answer, TopClasses | Detections | None):
+        raise InvalidError(f"answer must be a tenon.TopClasses or Detections, not {answer!r}")
+    device, precision, paths = str(device), str(precision), encode_paths(plugins)
     if device != "cpu":
         offer_nvrtc_wheels()
     with Tracing() as tracing:
         operators = tracing.registered()
-        paths = encode_paths(plugins)
-        return Engine(
-            _core.load(source, is_path, str(device), str(precision), count, operators, paths, *gpu)
+        core = _core.load(
+            source, is_path, device, precision, count, operators, paths, *gpu, (image, answer)
         )
+    libraries = tuple(Path(os.fsdecode(path)).absolute() for path in paths)
+    return Engine(core, Settings(device, precision, count or None, libraries, architecture))
+
+
+def preprocessor(info: TensorInfo, image: ImageInput) -> Engine:
+    """An engine that only takes the steps of `image`, and gives the tensor for such an input."""
+    return Engine(_core.preprocessor(info.name, info.dtype.name, info.shape, image))
 
 
 def _count(name: str, value: object) -> int:

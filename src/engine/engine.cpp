@@ -53,6 +53,10 @@ const Metadata& Engine::metadata() const {
   return model_->metadata;
 }
 
+const Provenance& Engine::provenance() const {
+  return model_->provenance;
+}
+
 int Engine::threads() const {
   return model_->backend->threads();
 }

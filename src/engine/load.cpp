@@ -1,8 +1,10 @@
+#include "base/fail.h"
 #include "cuda/driver/gpu.h"
 #include "engine/file/engine_file.h"
 #include "engine/file/signature.h"
 #include "engine/import.h"
 #include "engine/options.h"
+#include "graph/builder.h"
 
 namespace tenon {
 namespace {
@@ -13,18 +15,28 @@ const cuda::Gpu* gpu_of(const Backend& backend, const Options& options) {
   return has_gpu ? &cuda::Gpu::open(backend.device().index) : nullptr;
 }
 
+Engine engine_of(engine::Imported imported, std::unique_ptr<Backend> backend,
+                 const Options& options) {
+  auto model = std::make_shared<engine::Model>(std::move(imported.graph), std::move(backend),
+                                               options.max_plans, std::move(imported.metadata));
+  model->provenance = std::move(imported.provenance);
+  return Engine(std::move(model));
+}
+
 template <class Source>
 Engine import_from(const Source& source, std::unique_ptr<Backend> backend, const Options& options) {
   const cuda::Gpu::Scope scope(gpu_of(*backend, options));
   const plugin::OperatorSet operators(options.plugins, options.operators, backend->device());
-  return Engine(std::make_shared<engine::Model>(engine::import_model(source, operators),
-                                                std::move(backend), options.max_plans));
+  return engine_of(engine::import_model(source, operators, options), std::move(backend), options);
 }
 
 Engine open_from(file::Image image, std::unique_ptr<Backend> backend, const Options& options) {
   const cuda::Gpu::Scope scope(gpu_of(*backend, options));
   const plugin::OperatorSet operators(options.plugins, options.operators, backend->device());
-  return Engine(file::open(std::move(image), operators, std::move(backend), options.max_plans));
+  auto saved = file::open(std::move(image), operators, std::move(backend), options.max_plans);
+  if (!engine::has_pipeline(options)) return Engine(std::move(saved));
+  return engine_of({engine::with_pipeline(saved->graph, options), saved->metadata},
+                   engine::make_backend(options), options);
 }
 
 }  // namespace
@@ -44,6 +56,19 @@ Engine load(std::span<const std::byte> bytes, const Options& options) {
   std::unique_ptr<Backend> backend = engine::make_backend(options);
   return file::is_engine(bytes) ? open_from(file::Image::copy(bytes), std::move(backend), options)
                                 : import_from(bytes, std::move(backend), options);
+}
+
+Engine preprocessor(const TensorInfo& input, const Options& options) {
+  if (!options.image) invalid("a preprocessor needs the option 'image'");
+  Type type{input.dtype};
+  for (const Dimension& dimension : input.shape) {
+    const int64_t* size = std::get_if<int64_t>(&dimension);
+    type.shape.push_back(size ? Dim(*size) : Dim(Symbol::fresh(std::get<std::string>(dimension))));
+  }
+  Builder builder;
+  builder.output(input.name, builder.input(input.name, std::move(type)));
+  return engine_of({engine::with_pipeline(std::move(builder).finish(), options)},
+                   engine::make_backend(options), options);
 }
 
 }  // namespace tenon

@@ -21,6 +21,7 @@ struct Model {
   const Program program;
   const std::unique_ptr<Backend> backend;
   PlanCache plans;
+  Provenance provenance;
   /// The engine file that this came from, if any.
   std::shared_ptr<const file::Container> origin;
 };

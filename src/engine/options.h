@@ -8,4 +8,9 @@ namespace tenon::engine {
 /// Checks the options, and opens the device that they name.
 std::unique_ptr<Backend> make_backend(const Options& options);
 
+/// Whether they ask for steps before or after the network.
+inline bool has_pipeline(const Options& options) {
+  return options.image || !std::holds_alternative<std::monostate>(options.answer);
+}
+
 }  // namespace tenon::engine

@@ -5,10 +5,12 @@
 #include "engine/file/signature.h"
 #include "engine/import.h"
 #include "engine/model.h"
+#include "engine/options.h"
 #include "mlir/mlir.h"
 #include "onnx/export.h"
 #include "onnx/import.h"
 #include "passes/passes.h"
+#include "pipeline/pipeline.h"
 
 namespace tenon::engine {
 namespace {
@@ -19,27 +21,41 @@ Graph optimized(Graph imported) {
   return graph;
 }
 
+Imported finish(OnnxModel model, const Options& options) {
+  return {has_pipeline(options) ? with_pipeline(model.graph, options)
+                                : optimized(std::move(model.graph)),
+          std::move(model.metadata), std::move(model.provenance)};
+}
+
 /// The graph is taken as it is written, since that is what `to_mlir` printed or its editor wants.
-Graph import_mlir(const file::Image& image, const plugin::OperatorSet& operators) {
-  return with_context([&] { return image.name; },
-                      [&] { return mlir::read_graph(image.bytes, operators); });
+Imported import_mlir(const file::Image& image, const plugin::OperatorSet& operators,
+                     const Options& options) {
+  Graph graph = with_context([&] { return image.name; },
+                             [&] { return mlir::read_graph(image.bytes, operators); });
+  return {has_pipeline(options) ? with_pipeline(graph, options) : std::move(graph)};
 }
 
 }  // namespace
 
-Graph import_model(const std::filesystem::path& path, const plugin::OperatorSet& operators) {
+Imported import_model(const std::filesystem::path& path, const plugin::OperatorSet& operators,
+                      const Options& options) {
   // As with engine files, the name only chooses the error for a file that is of no known kind.
   if (const file::Image image = file::Image::map(path);
       mlir::is_mlir(image.bytes) ||
       (path.extension() == ".mlir" && !file::is_like_onnx(image.bytes))) {
-    return import_mlir(image, operators);
+    return import_mlir(image, operators, options);
   }
-  return optimized(import_onnx(path, operators));
+  return finish(import_onnx(path, operators), options);
 }
 
-Graph import_model(std::span<const std::byte> bytes, const plugin::OperatorSet& operators) {
-  if (mlir::is_mlir(bytes)) return import_mlir({"the data", bytes}, operators);
-  return optimized(import_onnx(bytes, operators));
+Imported import_model(std::span<const std::byte> bytes, const plugin::OperatorSet& operators,
+                      const Options& options) {
+  if (mlir::is_mlir(bytes)) return import_mlir({"the data", bytes}, operators, options);
+  return finish(import_onnx(bytes, operators), options);
+}
+
+Graph with_pipeline(const Graph& network, const Options& options) {
+  return optimized(pipeline::attach(network, options.image, options.answer));
 }
 
 std::vector<std::byte> export_for_tensorrt(const Graph& graph, bool half) {

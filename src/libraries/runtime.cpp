@@ -17,12 +17,20 @@ namespace {
 
 }  // namespace
 
-Graph import_model(const std::filesystem::path& path, const plugin::OperatorSet& /*operators*/) {
+Imported import_model(const std::filesystem::path& path, const plugin::OperatorSet& /*operators*/,
+                      const Options& /*options*/) {
   refuse(file::Image::map(path));
 }
 
-Graph import_model(std::span<const std::byte> bytes, const plugin::OperatorSet& /*operators*/) {
+Imported import_model(std::span<const std::byte> bytes, const plugin::OperatorSet& /*operators*/,
+                      const Options& /*options*/) {
   refuse({"the data", bytes});
+}
+
+Graph with_pipeline(const Graph& /*network*/, const Options& /*options*/) {
+  unsupported(
+      "the runtime library cannot add steps for images or answers to an engine. Give them to "
+      "'tenon build', or link Tenon::tenon.");
 }
 
 std::vector<std::byte> export_for_tensorrt(const Graph& /*graph*/, bool /*half*/) {

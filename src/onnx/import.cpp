@@ -11,8 +11,8 @@ namespace {
 
 using importer::Source;
 
-ops::Model read(const Source& source, std::optional<std::filesystem::path> folder,
-                const plugin::OperatorSet& operators) {
+OnnxModel read(const Source& source, std::optional<std::filesystem::path> folder,
+               const plugin::OperatorSet& operators) {
   importer::refuse_foreign(source);
   google::protobuf::Arena arena;
   auto& proto = *google::protobuf::Arena::Create<onnx::ModelProto>(&arena);
@@ -30,17 +30,23 @@ ops::Model read(const Source& source, std::optional<std::filesystem::path> folde
   ops::Model model = importer::read_model(proto, &storage);
   model.standard = importer::standard_functions();
   model.operators = operators;
-  return model;
+
+  Metadata metadata;
+  for (const auto& entry : proto.metadata_props()) metadata[entry.key()] = entry.value();
+  return {ops::lower(model),
+          std::move(metadata),
+          {proto.producer_name(), proto.domain(), proto.model_version(), proto.doc_string(),
+           proto.graph().name(), proto.graph().doc_string()}};
 }
 
 }  // namespace
 
-Graph import_onnx(const std::filesystem::path& path, const plugin::OperatorSet& operators) {
-  return ops::lower(read(Source(path), path.parent_path(), operators));
+OnnxModel import_onnx(const std::filesystem::path& path, const plugin::OperatorSet& operators) {
+  return read(Source(path), path.parent_path(), operators);
 }
 
-Graph import_onnx(std::span<const std::byte> bytes, const plugin::OperatorSet& operators) {
-  return ops::lower(read(Source(bytes), std::nullopt, operators));
+OnnxModel import_onnx(std::span<const std::byte> bytes, const plugin::OperatorSet& operators) {
+  return read(Source(bytes), std::nullopt, operators);
 }
 
 }  // namespace tenon
