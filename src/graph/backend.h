@@ -83,12 +83,19 @@ enum class Occasion : uint8_t {
   later,     // a run met these shapes after others
 };
 
+/// Gives a plan for new values of a graph's symbols at once, by leaving the work to its first run,
+/// which also throws the errors of the shape rules. Null if those sizes need `Backend::plan`.
+using Outline = std::function<std::shared_ptr<const Plan>(const Bindings& bindings)>;
+
 /// A device, with one engine's packed weights. Any thread may call it.
 class Backend {
  public:
   virtual ~Backend() = default;
 
   virtual std::shared_ptr<const Plan> plan(const Graph& graph, Occasion occasion) = 0;
+  /// For a graph with symbols, which has been planned for `sizes`. It may be empty, and serves as
+  /// long as the back end.
+  virtual Outline outline(const Graph& /*graph*/, const Bindings& /*sizes*/) { return {}; }
   virtual std::unique_ptr<Workspace> workspace() const = 0;
   virtual int threads() const = 0;
   /// The instruction set that the kernels use, such as "AVX2" or "sm_90".

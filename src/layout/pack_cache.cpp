@@ -4,13 +4,23 @@ namespace tenon {
 
 Pack PackCache::find(const Tensor& source, std::string_view format, Shape parameters,
                      const std::function<Tensor()>& make) {
+  const std::tuple<const void*, const Shape&, std::string_view, const Shape&> key(
+      source.data(), source.shape(), format, parameters);
+  {
+    // Threads that plan side by side mostly find their packs, and should not queue for them.
+    const std::shared_lock lock(mutex_);
+    const auto found = packs_.find(key);
+    if (found != packs_.end() && !found->second.is_intact) {
+      if (const auto pack = found->second.pack.lock()) return {pack, &pack->contents};
+    }
+  }
+
   const std::scoped_lock lock(mutex_);
   if (packs_.size() > 2 * size_after_sweep_) {
     std::erase_if(packs_, [](const auto& entry) { return entry.second.pack.expired(); });
     size_after_sweep_ = packs_.size();
   }
-  auto found = packs_.find(std::tuple<const void*, const Shape&, std::string_view, const Shape&>(
-      source.data(), source.shape(), format, parameters));
+  auto found = packs_.find(key);
   if (found == packs_.end()) {
     found =
         packs_.try_emplace({source.data(), source.shape(), std::string(format), parameters}).first;

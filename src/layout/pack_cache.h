@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 #include <string_view>
 
 #include "graph/backend.h"
@@ -41,7 +42,7 @@ class PackCache {
     std::shared_ptr<const PackedWeights> get();
   };
 
-  std::mutex mutex_;
+  std::shared_mutex mutex_;
   std::map<Key, Entry, std::less<>> packs_;
   size_t size_after_sweep_ = 0;
 };

@@ -13,9 +13,10 @@ Placement::Placement(const Graph& graph)
   buffers_.reserve(graph.nodes.size());
 }
 
-std::vector<Buffer> Placement::plan_nodes() {
+std::vector<Buffer> Placement::plan_nodes(std::span<const DType> port_types) {
   const auto port = [&](Buffer::Kind kind, int64_t number, ValueId value) {
-    return add_buffer({.kind = kind, .position = number}, graph_.type(value).dtype, shape(value));
+    const DType dtype = port_types.empty() ? graph_.type(value).dtype : port_types[buffers_.size()];
+    return add_buffer({.kind = kind, .position = number}, dtype, shape(value));
   };
   for (int64_t i = 0; i < std::ssize(graph_.inputs); ++i) {
     views_[graph_.inputs[i].value] = port(Buffer::Kind::input, i, graph_.inputs[i].value);

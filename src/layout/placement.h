@@ -48,8 +48,9 @@ class Placement {
  protected:
   explicit Placement(const Graph& graph);
 
-  /// Plans every node, and returns the buffers that views refer to.
-  std::vector<Buffer> plan_nodes();
+  /// Plans every node, and returns the buffers that views refer to. `port_types` are those in which
+  /// the inputs and then the outputs are stored, if they are not the graph's.
+  std::vector<Buffer> plan_nodes(std::span<const DType> port_types = {});
   const std::vector<Origin>& origins() const { return origins_; }
 
  private:
