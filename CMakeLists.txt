@@ -93,6 +93,7 @@ if(TENON_IMPORTER)
   add_subdirectory(hosts)
   include(cmake/tensorrt.cmake)
 endif()
+include(cmake/install.cmake)
 if(TENON_TESTS)
   enable_testing()
   # A CUDA compiler takes long, so only one test uses it unless this is turned on.

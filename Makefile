@@ -3,6 +3,10 @@
 BUILD ?= build/release
 PREFIX := $(CURDIR)/.conda
 BENCH_ENV := build/bench-env
+# The Python that the extension is built for, and whether the tests are: both count when $(BUILD) is
+# first configured.
+PYTHON = $(PREFIX)/bin/python
+TESTS = ON
 JOBS ?= $(shell nproc)
 # An activated shell defines `micromamba` and `conda` as functions, and says where the program is.
 CONDA ?= $(firstword $(shell command -v micromamba || command -v mamba || command -v conda) \
@@ -80,6 +84,7 @@ bench-gpu: all $(BENCH_ENV)/.requirements.txt
 accuracy: all $(BENCH_ENV)/.requirements.txt
 	PYTHONPATH=python $(BENCH_ENV)/bin/python -m bench.accuracy $(ARGS)
 
+include package/package.mk
 include tests/arm/arm.mk
 include tests/emulator/emulator.mk
 
@@ -92,9 +97,10 @@ build/onnxruntime/include: | $(PREFIX)/.environment.yml
 	  --override-channels --channel conda-forge 'onnxruntime-cpp=1.24.*=*cpu'
 
 $(BUILD)/build.ninja: | $(PREFIX)/.environment.yml $(HOST_HEADERS)
-	$(BIN)/cmake -S . -B $(BUILD) -G Ninja -DTENON_TESTS=ON -DCMAKE_PREFIX_PATH=$(PREFIX) \
+	$(BIN)/cmake -S . -B $(BUILD) -G Ninja -DTENON_TESTS=$(TESTS) -DCMAKE_PREFIX_PATH=$(PREFIX) \
 	  -DCMAKE_CXX_COMPILER=$(BIN)/g++ -DCMAKE_CXX_COMPILER_LAUNCHER=$(BIN)/ccache \
-	  -DPython_EXECUTABLE=$(BIN)/python $(CMAKE_ARGS)
+	  '-DPython_EXECUTABLE=$(PYTHON)' -Dnanobind_ROOT=$$($(BIN)/python -m nanobind --cmake_dir) \
+	  $(CMAKE_ARGS)
 
 # Each set-up step keeps a copy of the list that it installed from, and is skipped while the two
 # are equal: a checkout changes the times of files more often than their contents.
@@ -111,8 +117,7 @@ prefer_own_libstdcxx = echo 'import ctypes; ctypes.CDLL("$(PREFIX)/lib/libstdc++
 
 # An editable install, which leaves the extension to the build above.
 $(PREFIX)/.pyproject.toml: pyproject.toml $(PREFIX)/.environment.yml
-	cmp -s $< $@ || $(BIN)/python -m pip install --quiet --no-deps --no-build-isolation \
-	  --config-settings wheel.cmake=false --config-settings editable.mode=inplace --editable .
+	cmp -s $< $@ || $(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
 	$(call prefer_own_libstdcxx,$(BIN)/python)
 	cp $< $@
 

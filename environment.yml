@@ -19,6 +19,9 @@ dependencies:
   - dlpack>=1.3
   - nanobind
   - scikit-build-core
+  # Making the wheel
+  - patchelf>=0.18
+  - wheel
   # The Python package's own needs
   - numpy
   - pillow

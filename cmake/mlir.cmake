@@ -20,8 +20,4 @@ target_compile_options(tenon_mlir_parser PRIVATE
   -idirafter${MLIR_INCLUDE_DIR} -Wall -Wextra -Wno-missing-field-initializers)
 target_link_libraries(tenon_mlir_parser PRIVATE ${MLIRCAPIIR_LIBRARY} ${MLIR_LIBRARY} ${LLVM_LIBRARY})
 target_link_options(tenon_mlir_parser PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
-set_target_properties(tenon_mlir_parser PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 add_dependencies(tenon tenon_mlir_parser)
-if(SKBUILD)
-  install(TARGETS tenon_mlir_parser LIBRARY DESTINATION tenon COMPONENT python)
-endif()

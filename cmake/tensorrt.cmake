@@ -14,10 +14,7 @@ add_library(tenon_tensorrt_component MODULE ${sources})
 target_link_libraries(tenon_tensorrt_component PRIVATE tenon_settings tenon_tensorrt_bridge ${CMAKE_DL_LIBS})
 # TensorRT keeps a pointer to the logger, and a plugin library may hold another copy of the bridge.
 target_link_options(tenon_tensorrt_component PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete)
-set_target_properties(tenon_tensorrt_component PROPERTIES
-  OUTPUT_NAME tenon_tensorrt INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
-if(SKBUILD)
-  install(TARGETS tenon_tensorrt_component LIBRARY DESTINATION tenon COMPONENT python)
-elseif(TARGET _core)
+set_target_properties(tenon_tensorrt_component PROPERTIES OUTPUT_NAME tenon_tensorrt)
+if(TARGET _core)
   add_dependencies(_core tenon_tensorrt_component)
 endif()

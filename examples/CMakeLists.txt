@@ -1,5 +1,17 @@
-add_executable(run_model run_model.cpp)
-target_link_libraries(run_model PRIVATE Tenon::tenon)
+# Also a project of its own, on an installed Tenon:
+#   cmake -S examples -B out -DCMAKE_PREFIX_PATH=PREFIX && cmake --build out
+
+if(NOT TARGET Tenon::tenon)
+  cmake_minimum_required(VERSION 3.25)
+  project(TenonExamples LANGUAGES CXX)
+  find_package(Tenon 0.1 REQUIRED)
+  find_package(TenonPlugin REQUIRED)
+endif()
+
+foreach(program run_model classify)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE Tenon::tenon)
+endforeach()
 add_subdirectory(plugins)
 
 if(mnn IN_LIST TENON_HOSTS)

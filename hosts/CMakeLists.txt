@@ -13,11 +13,6 @@ target_link_libraries(tenon_bridge PRIVATE
 # A process may also hold Tenon itself, of another release.
 target_link_options(tenon_bridge PRIVATE LINKER:-Bsymbolic LINKER:--no-undefined)
 
-if(SKBUILD)
-  set_target_properties(tenon_bridge PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS tenon_bridge LIBRARY DESTINATION tenon COMPONENT python)
-  install(DIRECTORY ./ DESTINATION tenon/hosts COMPONENT python PATTERN CMakeLists.txt EXCLUDE)
-  install(FILES ${PROJECT_SOURCE_DIR}/cmake/TenonHosts.cmake DESTINATION tenon/cmake COMPONENT python)
-elseif(TARGET _core)
+if(TARGET _core)
   add_dependencies(_core tenon_bridge)
 endif()
