@@ -5,6 +5,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 function(tenon_existing_targets result)
+  set(found "")
   foreach(target IN LISTS ARGN)
     if(TARGET ${target})
       list(APPEND found ${target})
