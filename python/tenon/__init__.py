@@ -11,6 +11,8 @@ from tenon._engine import Engine, ProfiledStep, TensorInfo, load, preprocessor
 from tenon._errors import Error, InvalidError, UnsupportedError
 from tenon._export import export, to_mlir
 from tenon._files import EngineFileInfo, SectionInfo, read_engine_info
+from tenon._images import read_image
+from tenon._operators import OperatorInfo, builtin_operators
 from tenon._pipeline import Detections, ImageInput, TopClasses
 from tenon._pointwise import Pointwise, pointwise
 
@@ -22,6 +24,7 @@ __all__ = [
     "Error",
     "ImageInput",
     "InvalidError",
+    "OperatorInfo",
     "Pointwise",
     "ProfiledStep",
     "SectionInfo",
@@ -29,6 +32,7 @@ __all__ = [
     "TopClasses",
     "UnsupportedError",
     "__version__",
+    "builtin_operators",
     "export",
     "kernels",
     "load",
@@ -36,5 +40,6 @@ __all__ = [
     "pointwise",
     "preprocessor",
     "read_engine_info",
+    "read_image",
     "to_mlir",
 ]

@@ -45,8 +45,7 @@ class Frozen:
             raise Error(f"cannot pickle the engine: {error}") from error
 
 
-def thaw(frozen: Frozen, threads: int | None = None) -> "Engine":
-    """`threads` take the place of those that the engine had."""
+def thaw(frozen: Frozen) -> "Engine":
     from tenon._engine import load
 
     settings = frozen.settings
@@ -62,7 +61,7 @@ def thaw(frozen: Frozen, threads: int | None = None) -> "Engine":
         frozen.contents,
         settings.device,
         settings.precision,
-        threads or settings.threads,
+        settings.threads,
         plugins,
         architecture=settings.architecture,
     )

@@ -2,7 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+from tenon._arrays import Array
+
+if TYPE_CHECKING:
+    from tenon._engine import TensorInfo
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,3 +80,13 @@ class Detections:
     """If not 0, the number of classes that the model must have."""
     output: str = ""
     """The output with the cells, if the model has several."""
+
+
+def is_image_input(info: "TensorInfo") -> bool:
+    """Whether an `ImageInput` made this input, which then takes images as they are."""
+    return info.name in ("rgb_image", "bgr_image") and "image_height" in info.shape
+
+
+def in_channel_order(rgb: Array, info: "TensorInfo") -> Array:
+    """The pixels as such an input takes them."""
+    return rgb[..., ::-1] if info.name == "bgr_image" else rgb

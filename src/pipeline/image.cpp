@@ -55,7 +55,8 @@ Array declare(Builder& builder, const Layout& layout, const ImageInput& options)
   Dims shape{Dim(Symbol::fresh("image_height")), Dim(Symbol::fresh("image_width")), 3};
   if (options.batched) {
     const Dim& batch = layout.shape[0];
-    shape.insert(shape.begin(), batch.is_constant() ? batch : Dim(Symbol::fresh("images")));
+    // Under the model's name, which its outputs show too.
+    shape.insert(shape.begin(), batch.is_constant() ? batch : Dim(Symbol::fresh(batch.to_string())));
   }
   return with_rank({builder, builder.input(options.channels + "_image", {DType::u8, shape})}, 4);
 }

@@ -133,7 +133,7 @@ def test_pixels_of_unknown_range_are_refused(capsys, dtype):
 
 def test_top_classes(command):
     Image.new("RGB", (20, 30), (0, 255, 0)).save("green.jpg")
-    assert re.search(r"\n\n +9\d\.\d%  class 1\n", command("run colour.onnx green.jpg"))
+    assert re.match(r" +9\d\.\d%  class 1\n", command("run colour.onnx green.jpg"))
     names = ["red", "green", "blue"]
     Path("lines.txt").write_text("\n".join(names))
     Path("list.json").write_text(json.dumps(names))

@@ -4,11 +4,12 @@ import argparse
 import os
 import signal
 import sys
+import textwrap
 from collections.abc import Sequence
 from typing import NoReturn
 
 import tenon
-from tenon.cli import bench, build, export, inspect, plugin, profile, run
+from tenon.cli import bench, build, display, export, inspect, plugin, profile, run
 
 
 class _Parser(argparse.ArgumentParser):
@@ -17,7 +18,12 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _make_parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="tenon", description="Runs, times and examines ONNX models.")
+    parser = _Parser(
+        prog="tenon",
+        description="Runs, times and examines ONNX models.",
+        epilog="Each command has its own --help. The exit status is 0 if all went well, "
+        "1 after any error, and 2 for wrong usage.",
+    )
     parser.add_argument("--version", action="version", version=f"tenon {tenon.__version__}")
     commands = parser.add_subparsers(title="commands", dest="command", required=True)
     for name, module in {
@@ -29,7 +35,14 @@ def _make_parser() -> argparse.ArgumentParser:
         "profile": profile,
         "plugin": plugin,
     }.items():
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        examples = textwrap.indent(getattr(module, "EXAMPLES", ""), "  ")
+        command = commands.add_parser(
+            name,
+            help=module.__doc__,
+            description=module.__doc__,
+            epilog=examples and f"examples:{examples}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
         module.add_arguments(command)
         command.set_defaults(execute=module.execute)
     return parser
@@ -48,6 +61,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except (tenon.Error, OSError, MemoryError) as error:
-        print("tenon:", " ".join(str(error).splitlines()) or "out of memory", file=sys.stderr)
+        display.print_error(str(error) or "out of memory")
         return 1
     return 0

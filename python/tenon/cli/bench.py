@@ -9,6 +9,11 @@ import tenon
 from tenon._arrays import Array
 from tenon.cli import display, inputs, options
 
+EXAMPLES = """
+tenon bench model.onnx --threads 4
+tenon bench model.onnx --shape batch=8 --runs 100 --json
+"""
+
 _FEWEST_RUNS = 5
 _WARM_UP_SHARE = 0.1
 
@@ -26,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     length.add_argument(
         "--runs", type=options.positive_integer, metavar="N", help="or how many runs to time"
     )
+    options.add_json(parser)
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -39,11 +45,19 @@ def execute(arguments: argparse.Namespace) -> None:
     _time_runs(engine, feed, int(runs * _WARM_UP_SHARE), seconds * _WARM_UP_SHARE)
     times = _time_runs(engine, feed, runs, seconds)
 
-    display.print_setting(arguments, engine, feed)
-    fastest, median, slow = map(display.duration, np.percentile(times, [0, 50, 90]))
-    print(f"load       {display.duration(load)}")
-    print(f"first run  {display.duration(first)}")
-    print(f"median     {median} over {len(times)} runs (fastest {fastest}, 90% within {slow})")
+    fastest, median, slow = np.percentile(times, [0, 50, 90]).tolist()
+    figures = {"load": load, "first_run": first, "fastest": fastest, "median": median, "p90": slow}
+    spread = f"fastest {display.duration(fastest)}, 90% within {display.duration(slow)}"
+    display.report(
+        arguments,
+        display.setting_record(arguments, engine, feed) | {"runs": len(times), "seconds": figures},
+        [
+            *display.setting_lines(arguments, engine, feed),
+            f"load       {display.duration(load)}",
+            f"first run  {display.duration(first)}",
+            f"median     {display.duration(median)} over {len(times)} runs ({spread})",
+        ],
+    )
 
 
 def _time_runs(

@@ -4,10 +4,18 @@ import argparse
 import sys
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import tenon
-from tenon.cli import display, inputs, options
+from tenon._pipeline import is_image_input
+from tenon.cli import answers, display, images, inputs, options
+
+EXAMPLES = """
+tenon build model.onnx --shape 1x3x224x224
+tenon build yolo11n.onnx --images bgr --detect -o camera.tenon
+tenon build model.onnx --device cuda --precision half --arch sm_80 --arch sm_90
+"""
 
 
 def _entry(text: str) -> tuple[str, str]:
@@ -49,6 +57,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="a note to keep in the file; may be repeated",
     )
+    parser.add_argument(
+        "--images",
+        choices=["rgb", "bgr"],
+        help="make the engine take uint8 images of any size, with their channels in this order",
+    )
+    images.add_arguments(parser)
+    answers.add_arguments(parser)
+    options.add_json(parser)
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -64,16 +80,18 @@ def execute(arguments: argparse.Namespace) -> None:
     # None stands for the device in this machine.
     waiting: list[str | None] = [None] if arguments.tune or not arguments.arch else []
     waiting += dict.fromkeys(arguments.arch)
-    engine = _build(arguments, None, waiting.pop(0))
+    engine, metadata = _load_with_steps(arguments, waiting[0])
+    _prepare(engine, arguments, waiting.pop(0))
     waiting = [name for name in waiting if name != engine.instruction_set]
     for architecture in waiting:
         # An engine hands on what its file holds for other targets.
         with tempfile.TemporaryDirectory(dir=output.parent) as folder:
             so_far = Path(folder, output.name)
             engine.save(so_far)
-            engine = _build(arguments, so_far, architecture)
-    engine.save(output, engine.metadata | dict(arguments.metadata))
-    print(f"{output}: {display.size(output.stat().st_size)}")
+            engine = options.load_model(arguments, so_far, architecture)
+            _prepare(engine, arguments, architecture)
+    engine.save(output, metadata | dict(arguments.metadata))
+    display.report_file(arguments, output)
 
     is_dynamic = any(isinstance(dim, str) for info in engine.inputs for dim in info.shape)
     if is_dynamic and not arguments.shape:
@@ -85,10 +103,27 @@ def execute(arguments: argparse.Namespace) -> None:
         )
 
 
-def _build(
-    arguments: argparse.Namespace, model: Path | None, architecture: str | None
-) -> tenon.Engine:
-    engine = options.load_model(arguments, model, architecture)
+def _load_with_steps(
+    arguments: argparse.Namespace, architecture: str | None
+) -> tuple[tenon.Engine, dict[str, str]]:
+    """Gives the metadata too, with the labels."""
+    engine = options.load_model(arguments, None, architecture)
+    metadata, image = engine.metadata, None
+    if arguments.labels:
+        metadata[answers.LABELS_KEY] = repr(dict(enumerate(answers.labels_for(engine, arguments))))
+    if arguments.images:
+        if len(engine.inputs) != 1 or is_image_input(engine.inputs[0]):
+            raise tenon.InvalidError("--images needs a model whose only input is a network's own")
+        image = replace(images.steps_for(engine.inputs[0], arguments), channels=arguments.images)
+    elif given := images.given_options(arguments):
+        raise tenon.InvalidError(f"{given[0]} goes with --images rgb or --images bgr")
+    answer = answers.steps_for(engine, arguments)
+    if image or answer:
+        engine = options.load_model(arguments, None, architecture, image, answer)
+    return engine, metadata
+
+
+def _prepare(engine: tenon.Engine, arguments: argparse.Namespace, architecture: str | None) -> None:
     tunes = arguments.tune and architecture is None
     all_shapes = [_shapes(engine, requests) for requests in _sets_of(arguments.shape)]
     if tunes:
@@ -97,7 +132,6 @@ def _build(
                 engine.tune(shapes, progress)
     for shapes in all_shapes:
         engine.prepare(shapes)
-    return engine
 
 
 def _shapes(engine: tenon.Engine, requests: dict[str, tuple[int, ...]]) -> dict[str, Sequence[int]]:

@@ -1,12 +1,15 @@
-"""Text for people."""
+"""Text for people, and JSON for programs."""
 
 import argparse
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 import tenon
 from tenon._arrays import Array
+from tenon._json import to_json
 
 _BAR_WIDTH = 30
 
@@ -23,19 +26,53 @@ def size(count: int) -> str:
     return f"{count / 1e3:.1f} kB" if count < 1e6 else f"{count / 1e6:.1f} MB"
 
 
-def describe_array(name: str, array: Array) -> str:
-    return str(tenon.TensorInfo(name, array.dtype, array.shape))
+def printable(text: str) -> str:
+    """A name from a file, with escapes for what could drive a terminal or cannot be encoded."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
-def print_setting(
+def print_error(message: str) -> None:
+    print("tenon:", printable(" ".join(message.splitlines())), file=sys.stderr)
+
+
+def report(arguments: argparse.Namespace, record: object, lines: Iterable[str]) -> None:
+    """Prints a command's result: the record with --json, and else the lines."""
+    for line in [to_json(record)] if arguments.json else lines:
+        print(line)
+
+
+def report_file(arguments: argparse.Namespace, path: Path) -> None:
+    count = path.stat().st_size
+    report(arguments, {"file": str(path), "bytes": count}, [f"{path}: {size(count)}"])
+
+
+def tensor_record(name: str, tensor: Array | tenon.TensorInfo) -> dict[str, Any]:
+    return {"name": name, "dtype": str(tensor.dtype), "shape": tensor.shape}
+
+
+def setting_record(
     arguments: argparse.Namespace, engine: tenon.Engine, inputs: Mapping[str, Array]
-) -> None:
-    """Prints what a time depends on."""
+) -> dict[str, Any]:
+    """What a time depends on."""
+    return {
+        "device": arguments.device,
+        "precision": arguments.precision,
+        "instruction_set": engine.instruction_set,
+        "threads": engine.threads,
+        "inputs": [tensor_record(name, array) for name, array in inputs.items()],
+    }
+
+
+def setting_lines(
+    arguments: argparse.Namespace, engine: tenon.Engine, inputs: Mapping[str, Array]
+) -> list[str]:
     threads = f"{engine.threads} thread{'s' if engine.threads > 1 else ''}"
     on_gpu = f"{arguments.device}, {arguments.precision}"
-    print(f"{engine.instruction_set}, {threads if arguments.device == 'cpu' else on_gpu}")
-    for name, array in inputs.items():
-        print(describe_array(name, array))
+    infos = (tenon.TensorInfo(name, array.dtype, array.shape) for name, array in inputs.items())
+    return [
+        f"{engine.instruction_set}, {threads if arguments.device == 'cpu' else on_gpu}",
+        *(printable(str(info)) for info in infos),
+    ]
 
 
 @contextmanager
@@ -61,7 +98,7 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
             print(file=sys.stderr)
 
 
-def print_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def table_lines(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
     """A heading that starts with ">" aligns its column to the right."""
     lines = [[column.removeprefix(">") for column in columns], *rows]
     widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
@@ -70,4 +107,4 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
             cell.rjust(width) if column.startswith(">") else cell.ljust(width)
             for cell, column, width in zip(line, columns, widths, strict=True)
         )
-        print("  ".join(cells).rstrip())
+        yield "  ".join(cells).rstrip()

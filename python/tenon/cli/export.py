@@ -6,10 +6,16 @@ from pathlib import Path
 import tenon
 from tenon.cli import display, options
 
+EXAMPLES = """
+tenon export custom.onnx --plugin ./libmy_ops.so -o plain.onnx
+"""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_source(parser)
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", required=True)
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", required=True, help="the model to write"
+    )
     parser.add_argument(
         "--host",
         choices=["onnxruntime", "tensorrt"],
@@ -22,9 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="fp32",
         help="half gives convolutions and products float16 types; default: %(default)s",
     )
+    options.add_json(parser)
 
 
 def execute(arguments: argparse.Namespace) -> None:
     output = arguments.output
     tenon.export(arguments.model, output, arguments.host, arguments.precision, arguments.plugin)
-    print(f"{output}: {display.size(output.stat().st_size)}")
+    display.report_file(arguments, output)

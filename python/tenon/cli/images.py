@@ -1,26 +1,32 @@
-"""Turns an image file into a model's input."""
+"""The options that say how an image becomes a model's input."""
 
 import argparse
+import functools
 import math
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
 
 import tenon
 from tenon._arrays import Array
+from tenon._pipeline import in_channel_order, is_image_input
 from tenon.cli import options
 
-_IMAGENET_MEAN = (0.485, 0.456, 0.406)
-_IMAGENET_STD = (0.229, 0.224, 0.225)
-_IMAGENET_CROP = 0.875
+_IMAGENET = tenon.ImageInput(
+    fit="crop", crop=0.875, mean=(0.485, 0.456, 0.406), deviation=(0.229, 0.224, 0.225)
+)
+_YOLO = tenon.ImageInput(fit="letterbox", stride=32)
+_YOLO_SIZE = (640, 640)
+_OPTIONS = ("size", "crop", "stretch", "letterbox", "range", "mean", "std", "bgr")
+
+_preprocessor = functools.cache(tenon.preprocessor)
 
 
 def _per_channel(text: str) -> tuple[float, ...]:
     try:
         values = tuple(map(float, text.split(",")))
         if len(values) in (1, 3) and all(map(math.isfinite, values)):
-            return values
+            return values * (3 // len(values))
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"{text!r} is not one number or three, such as 0.5,0.5,0.5")
@@ -36,109 +42,76 @@ def _width_and_height(text: str) -> tuple[int, int]:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
         "images",
-        "A float input gets (pixel / 255 * range - mean) / std, by default as for ImageNet. "
-        "An integer input gets the pixels as they are.",
+        "A float input gets (pixel / 255 * range - mean) / std, and an integer input\n"
+        "the pixels. The defaults are ImageNet's, or with --detect YOLO's.",
     )
     group.add_argument(
         "--size",
         type=_width_and_height,
         metavar="WxH",
-        help="default: the model's size, or the image's if the model takes any",
+        help="for a model that takes any; default: the image's, or 640 with --detect",
     )
     fit = group.add_mutually_exclusive_group()
     fit.add_argument(
         "--crop",
         type=options.positive_number,
-        default=_IMAGENET_CROP,
         metavar="F",
-        help="the central fraction of the image to keep when resizing (default: %(default)s)",
+        help=f"keep this central fraction when resizing (default: {_IMAGENET.crop})",
     )
     fit.add_argument("--stretch", action="store_true", help="resize the whole image, uncropped")
-    group.add_argument("--range", type=options.positive_number, default=1.0, help="default: 1")
-    group.add_argument("--mean", type=_per_channel, default=_IMAGENET_MEAN, metavar="R,G,B")
-    group.add_argument("--std", type=_per_channel, default=_IMAGENET_STD, metavar="R,G,B")
-    group.add_argument("--bgr", action="store_true", help="give the channels as blue, green, red")
+    fit.add_argument("--letterbox", action="store_true", help="keep its proportions, and pad")
+    group.add_argument("--range", type=options.positive_number, metavar="R", help="default: 1")
+    group.add_argument("--mean", type=_per_channel, metavar="R,G,B", help="one number or three")
+    group.add_argument("--std", type=_per_channel, metavar="R,G,B", help="one number or three")
+    group.add_argument("--bgr", action="store_true", help="the model wants blue, green, red")
+
+
+def given_options(arguments: argparse.Namespace) -> list[str]:
+    return [f"--{name}" for name in _OPTIONS if getattr(arguments, name)]
+
+
+def steps_for(info: tenon.TensorInfo, arguments: argparse.Namespace) -> tenon.ImageInput:
+    detects = getattr(arguments, "detect", False)
+    usual = _YOLO if detects else _IMAGENET
+    if arguments.std and not all(arguments.std):
+        raise tenon.InvalidError("--std must not be 0")
+    fit = usual.fit
+    if arguments.stretch or arguments.letterbox or arguments.crop:
+        fit = "stretch" if arguments.stretch else "letterbox" if arguments.letterbox else "crop"
+    is_free = sum(isinstance(dim, str) for dim in info.shape[1:]) >= 2
+    width, height = arguments.size or (_YOLO_SIZE if detects and is_free else (0, 0))
+    return tenon.ImageInput(
+        fit=fit,
+        width=width,
+        height=height,
+        crop=(arguments.crop or usual.crop) if fit == "crop" else 1,
+        stride=usual.stride,
+        model_channels="bgr" if arguments.bgr else "rgb",
+        range=arguments.range or usual.range,
+        mean=arguments.mean or usual.mean,
+        deviation=arguments.std or usual.deviation,
+        input=info.name,
+    )
+
+
+def refuse_options(arguments: argparse.Namespace) -> None:
+    """For an engine that prepares images by itself."""
+    if given := given_options(arguments):
+        raise tenon.InvalidError(
+            f"the engine has its own steps for images, so leave out {' and '.join(given)}"
+        )
+
+
+def as_attached_input(pixels: Array, info: tenon.TensorInfo) -> Array:
+    batch = [size if isinstance(size, int) else 1 for size in info.shape[:-3]]
+    return np.broadcast_to(in_channel_order(pixels, info), (*batch, *pixels.shape))
 
 
 def read_image(path: Path, info: tenon.TensorInfo, arguments: argparse.Namespace) -> Array:
     """The image, upright, in the layout and type of `info`. It is repeated over a fixed batch."""
-    image = _open(path)
-    channels_first = _is_channels_first(info)
-    if channels_first:
-        *batch, channels, height, width = info.shape
-    else:
-        *batch, height, width, channels = info.shape
-
-    image = image.convert("L" if channels == 1 else "RGB")
-    image = _resize(image, arguments.size or _size_for(image, width, height), arguments)
-    pixels = np.atleast_3d(np.asarray(image))
-    if info.dtype.kind == "f":
-        pixels = _normalize(pixels, arguments)
-    if arguments.bgr:
-        pixels = pixels[..., ::-1]
-    if channels_first:
-        pixels = pixels.transpose(2, 0, 1)
-    copies = [size if isinstance(size, int) else 1 for size in batch]
-    return np.broadcast_to(pixels, (*copies, *pixels.shape)).astype(info.dtype, order="C")
-
-
-def _open(path: Path) -> Image.Image:
-    with path.open("rb") as file:
-        try:
-            stored = Image.open(file)
-            image = ImageOps.exif_transpose(stored)
-        except UnidentifiedImageError as error:
-            raise tenon.InvalidError(f"'{path}' is not an image, .npy or .npz file") from error
-        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-            raise tenon.InvalidError(f"cannot decode '{path}': {error}") from error
-    # Pillow would clip wide pixels to 255 instead of scaling them. It holds a 16-bit PGM as "I".
-    if image.mode.startswith("I;16") or (image.mode == "I" and stored.format == "PPM"):
-        return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if image.mode in ("I", "F"):
-        raise tenon.InvalidError(f"'{path}' has 32-bit pixels of unknown range; pass an .npy file")
-    return image
-
-
-def _is_channels_first(info: tenon.TensorInfo) -> bool:
-    if len(info.shape) in (3, 4) and (info.dtype.kind in "fu" or info.dtype.itemsize > 1):
-        first, last = info.shape[-3], info.shape[-1]
-        if first == 3 or last == 3:
-            return first == 3
-        if first == 1 or last == 1:
-            return first == 1
-        if isinstance(first, str):
-            return True
-    raise tenon.InvalidError(f"input {info} cannot take an image; pass an .npy file")
-
-
-def _size_for(image: Image.Image, width: int | str, height: int | str) -> tuple[int, int]:
-    """Where the model leaves a side free, the image's proportions decide it."""
-    if isinstance(width, int) and isinstance(height, int):
-        return width, height
-    if isinstance(height, int):
-        return max(1, round(image.width * height / image.height)), height
-    if isinstance(width, int):
-        return width, max(1, round(image.height * width / image.width))
-    return image.size
-
-
-def _resize(
-    image: Image.Image, size: tuple[int, int], arguments: argparse.Namespace
-) -> Image.Image:
-    if arguments.crop > 1:
-        raise tenon.InvalidError(f"--crop must be at most 1, not {arguments.crop}")
-    if image.size == size:
-        return image
-    if arguments.stretch:
-        return image.resize(size, Image.Resampling.BILINEAR)
-    return ImageOps.fit(image, size, Image.Resampling.BILINEAR, bleed=(1 - arguments.crop) / 2)
-
-
-def _normalize(pixels: Array, arguments: argparse.Namespace) -> Array:
-    mean, std = np.array(arguments.mean), np.array(arguments.std)
-    if not std.all():
-        raise tenon.InvalidError("--std must not be 0")
-    if pixels.shape[-1] == 1:
-        mean, std = mean.mean(keepdims=True), std.mean(keepdims=True)
-    normalized: Array = (pixels * (arguments.range / 255) - mean) / std
-    return normalized
+    pixels = tenon.read_image(path)
+    if is_image_input(info):
+        refuse_options(arguments)
+        return np.ascontiguousarray(as_attached_input(pixels, info))
+    tensor: Array = _preprocessor(info, steps_for(info, arguments)).run(pixels)[info.name]
+    return tensor

@@ -18,13 +18,13 @@ def named_sizes(text: str) -> tuple[str, tuple[int, ...]]:
     return name, options.sizes(sizes)
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser, more_help: str = "") -> None:
     parser.add_argument(
         "inputs",
         nargs="*",
         metavar="[NAME=]FILE",
         help="an .npy file or an image for one input, or an .npz file of inputs by name; "
-        "with none, the inputs are seeded",
+        f"with none, the inputs are seeded{more_help}",
     )
     parser.add_argument(
         "--shape",
@@ -38,8 +38,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     images.add_arguments(parser)
 
 
-def has_image(arguments: argparse.Namespace) -> bool:
-    return any(Path(source).suffix not in files.ARRAY_SUFFIXES for source in arguments.inputs)
+def bare_images(engine: tenon.Engine, arguments: argparse.Namespace) -> list[Path]:
+    """The images and folders, if those are all that is given, and each is a whole run's input."""
+    sources = list(map(_name_and_path, arguments.inputs))
+    is_bare = all(not name and path.suffix not in files.ARRAY_SUFFIXES for name, path in sources)
+    is_whole = len(engine.inputs) == 1 and not arguments.shape
+    return [path for _, path in sources] if is_bare and is_whole else []
 
 
 def make_inputs(engine: tenon.Engine, arguments: argparse.Namespace) -> dict[str, Array]:
@@ -113,13 +117,15 @@ def _seeded(info: tenon.TensorInfo, generator: np.random.Generator) -> Array:
     return np.ones(shape, info.dtype)
 
 
+def _name_and_path(source: str) -> tuple[str, Path]:
+    name, equals, rest = source.partition("=")
+    return (name, Path(rest)) if equals and not Path(source).exists() else ("", Path(source))
+
+
 def _read(
     source: str, infos: dict[str, tenon.TensorInfo], arguments: argparse.Namespace
 ) -> dict[str, Array]:
-    name, equals, rest = source.partition("=")
-    if not equals or Path(source).exists():
-        name, rest = "", source
-    path = Path(rest)
+    name, path = _name_and_path(source)
     if path.suffix not in files.ARRAY_SUFFIXES:
         info = _find(infos, name, "NAME=FILE")
         return {info.name: images.read_image(path, info, arguments)}

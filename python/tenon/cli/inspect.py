@@ -2,10 +2,17 @@
 
 import argparse
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 
 import tenon
 from tenon.cli import display, options
+
+EXAMPLES = """
+tenon inspect model.onnx --graph
+tenon inspect model.tenon --json
+"""
 
 _LONGEST_VALUE = 200
 
@@ -17,49 +24,62 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--weights", action="store_true", help="with --mlir: include them, so that it loads again"
     )
+    options.add_json(parser)
 
 
 def execute(arguments: argparse.Namespace) -> None:
     if arguments.mlir:
-        print(tenon.to_mlir(options.load_model(arguments), arguments.weights), end="")
+        text = tenon.to_mlir(options.load_model(arguments), arguments.weights)
+        display.report(arguments, {"mlir": text}, [text.removesuffix("\n")])
         return
     if arguments.weights:
         raise tenon.InvalidError("--weights goes with --mlir")
+    header = tenon.read_engine_info(arguments.model) if Path(arguments.model).is_file() else None
     # First, so that it shows even if the engine needs a plugin or is damaged further on.
-    if Path(arguments.model).is_file() and (header := tenon.read_engine_info(arguments.model)):
-        _print_header(header)
+    if header and not arguments.json:
+        print(*_header_lines(header), *_metadata_lines(header.metadata), sep="\n")
     engine = options.load_model(arguments)
-    for heading, infos in (("inputs", engine.inputs), ("outputs", engine.outputs)):
-        print(heading)
-        for info in infos:
-            print(f"  {info}")
-    counts = Counter(engine.primitive_counts())
-    print(f"primitives ({counts.total()})")
-    for name, count in counts.most_common():
-        print(f"  {name}: {count}")
+    record: dict[str, object] = {
+        "inputs": [display.tensor_record(info.name, info) for info in engine.inputs],
+        "outputs": [display.tensor_record(info.name, info) for info in engine.outputs],
+        "primitives": engine.primitive_counts(),
+        "metadata": engine.metadata,
+        "file": asdict(header) if header else None,
+    }
+    lines = [*_metadata_lines({} if header else engine.metadata), *_engine_lines(engine)]
     if arguments.graph:
-        print(f"\n{engine.graph_text().rstrip()}")
+        record["graph"] = graph = engine.graph_text().rstrip()
+        lines += ["", graph]
+    display.report(arguments, record, lines)
 
 
-def _print_header(header: tenon.EngineFileInfo) -> None:
-    print(f"engine file, format {header.format_version}, saved by Tenon {header.release}")
+def _engine_lines(engine: tenon.Engine) -> Iterator[str]:
+    for heading, infos in (("inputs", engine.inputs), ("outputs", engine.outputs)):
+        yield heading
+        yield from (f"  {display.printable(str(info))}" for info in infos)
+    counts = Counter(engine.primitive_counts())
+    yield f"primitives ({counts.total()})"
+    yield from (f"  {name}: {count}" for name, count in counts.most_common())
+
+
+def _header_lines(header: tenon.EngineFileInfo) -> Iterator[str]:
+    yield f"engine file, format {header.format_version}, saved by Tenon {header.release}"
     compiled = (each for each in header.sections if each.kind == "kernels" and not each.stale)
     if targets := sorted(section.made_for.partition(",")[0] for section in compiled):
-        print(f"architectures: {', '.join(targets)}")
-    print("sections")
+        yield f"architectures: {', '.join(targets)}"
+    yield "sections"
     groups: dict[tuple[str, str, bool], list[int]] = {}
     for section in header.sections:
         groups.setdefault((section.kind, section.made_for, section.stale), []).append(section.size)
     for (kind, made_for, stale), sizes in groups.items():
         count = f" ({len(sizes)})" if len(sizes) > 1 else ""
         purpose = f", for {made_for}" if made_for else ""
-        print(f"  {kind}{count}: {display.size(sum(sizes))}{purpose}{', stale here' * stale}")
-    if header.metadata:
-        print("metadata")
-    for key, value in header.metadata.items():
+        yield f"  {kind}{count}: {display.size(sum(sizes))}{purpose}{', stale here' * stale}"
+
+
+def _metadata_lines(metadata: dict[str, str]) -> Iterator[str]:
+    if metadata:
+        yield "metadata"
+    for key, value in metadata.items():
         text = value if len(value) <= _LONGEST_VALUE else value[:_LONGEST_VALUE] + "..."
-        print(f"  {_printable(key)}: {_printable(text)}")
-
-
-def _printable(text: str) -> str:
-    return text if text.isprintable() else repr(text)
+        yield display.printable(f"  {key}: {text}")

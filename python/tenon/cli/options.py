@@ -57,8 +57,16 @@ def add_source(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+
+
 def load_model(
-    arguments: argparse.Namespace, model: Path | None = None, architecture: str | None = None
+    arguments: argparse.Namespace,
+    model: Path | None = None,
+    architecture: str | None = None,
+    image: tenon.ImageInput | None = None,
+    answer: tenon.TopClasses | tenon.Detections | None = None,
 ) -> tenon.Engine:
     return tenon.load(
         model or arguments.model,
@@ -68,4 +76,6 @@ def load_model(
         arguments.plugin,
         architecture=architecture,
         choices=arguments.choices,
+        image=image,
+        answer=answer,
     )

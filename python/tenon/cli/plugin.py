@@ -9,7 +9,12 @@ from string import Template
 
 import tenon
 from tenon import plugin
-from tenon.cli import options
+from tenon.cli import display, options
+
+EXAMPLES = """
+tenon plugin new my_ops --domain com.acme --name Warp
+tenon plugin check build/libmy_ops.so checks.py
+"""
 
 _TEMPLATES = Path(__file__).with_name("template")
 _LEVELS = ("pointwise", "portable", "native")
@@ -29,8 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     check.add_argument(
         "--trials", type=options.positive_integer, default=10, metavar="N", help="for each type"
     )
-    check.add_argument("--seed", type=options.positive_integer, default=1, metavar="N")
+    check.add_argument(
+        "--seed", type=options.positive_integer, default=1, metavar="N", help="default: 1"
+    )
     check.add_argument("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
+    for action in (new, check):
+        options.add_json(action)
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -61,9 +70,12 @@ def _new(arguments: argparse.Namespace) -> None:
     }.items():
         text = Template((_TEMPLATES / f"{template}.in").read_text()).substitute(fields)
         (folder / name).write_text(text, encoding="utf-8")
-    print(f"cd {shlex.quote(str(folder))}")
-    print("cmake -B build && cmake --build build")
-    print(f"tenon plugin check build/lib{target}.so checks.py")
+    commands = [
+        f"cd {shlex.quote(str(folder))}",
+        "cmake -B build && cmake --build build",
+        f"tenon plugin check build/lib{target}.so checks.py",
+    ]
+    display.report(arguments, {"folder": str(folder), "commands": commands}, commands)
 
 
 def _literal(text: str, special: str) -> str:
@@ -84,6 +96,7 @@ def _check(arguments: argparse.Namespace) -> None:
         raise tenon.InvalidError(
             f"{str(arguments.checks)!r} must set CHECKS to a list of tenon.plugin.Check"
         )
+    records = []
     for wanted in checks:
         title = f"{wanted.name} {dict(wanted.attributes) or ''}".strip()
         try:
@@ -98,4 +111,7 @@ def _check(arguments: argparse.Namespace) -> None:
             "not tried on": report.untried_devices,
         }
         outcome = "; ".join(f"{verb} {', '.join(names)}" for verb, names in parts.items() if names)
-        print(f"{title}: {outcome}")
+        records.append({"operator": title, **report._asdict()})
+        if not arguments.json:
+            print(f"{title}: {outcome}")
+    display.report(arguments, {"checks": records}, [])

@@ -1,13 +1,20 @@
 """Time each step of a run, beside the least time that the hardware allows."""
 
 import argparse
-from collections import defaultdict
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
 
-from tenon import ProfiledStep
-from tenon.cli import display, inputs, options
+import tenon
+from tenon._json import to_json
+from tenon.cli import display, inputs, measures, options, page, trace
 
-_MEASURES = [">time", ">share", ">of floor", ">GFLOP/s", ">GB/s"]
+EXAMPLES = """
+tenon profile model.onnx --top 10
+tenon profile model.onnx --shape 1x3x640x640 --html profile.html --trace trace.json
+"""
+
 _MOST_NODES = 3
 
 
@@ -26,54 +33,64 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--top", type=options.positive_integer, metavar="K", help="list only the K slowest steps"
     )
     parser.add_argument("--all-nodes", action="store_true", help="name every node of each step")
+    parser.add_argument(
+        "--html", type=Path, metavar="FILE", help="also write a page: timeline, roofline and memory"
+    )
+    parser.add_argument("--trace", type=Path, metavar="FILE", help="also write one for Perfetto")
+    options.add_json(parser)
 
 
 def execute(arguments: argparse.Namespace) -> None:
+    _check_name(arguments.html, "--html", (".html", ".htm"))
+    _check_name(arguments.trace, "--trace", (".json",))
+    memory = {"before_loading": _resident_bytes()}
     engine = options.load_model(arguments)
     feed = inputs.make_inputs(engine, arguments)
+    memory["with_the_model_and_inputs"] = _resident_bytes()
+    engine.run(feed)
+    memory["after_the_first_run"] = _resident_bytes()
     steps = engine.profile(feed, arguments.runs)
-    total = _seconds(steps)
-    display.print_setting(arguments, engine, feed)
+
+    title = Path(arguments.model).name
+    setting = display.setting_lines(arguments, engine, feed)
+    if arguments.html:
+        arguments.html.write_text(page.page_of(title, setting, steps, memory), encoding="utf-8")
+    if arguments.trace:
+        arguments.trace.write_text(to_json(trace.trace_of(title, steps)), encoding="ascii")
 
     listed = list(enumerate(steps))
     if arguments.sort or arguments.top:
         listed = sorted(listed, key=lambda item: -item[1].seconds)[: arguments.top]
-    rows = [
-        [str(index), *_measures([step], total), step.kernel, step.detail, _nodes(step, arguments)]
-        for index, step in listed
-    ]
-    print()
-    display.print_table([">step", *_MEASURES, "kernel", "shapes", "nodes"], rows)
-
-    by_kernel: dict[str, list[ProfiledStep]] = defaultdict(list)
-    for step in steps:
-        by_kernel[step.kernel].append(step)
-    groups = [*sorted(by_kernel.items(), key=lambda item: -_seconds(item[1])), ("total", steps)]
-    rows = [[str(len(group)), *_measures(group, total), kernel] for kernel, group in groups]
-    print()
-    display.print_table([">steps", *_MEASURES, "kernel"], rows)
+    record = display.setting_record(arguments, engine, feed) | {
+        "seconds": measures.seconds_of(steps),
+        "resident_bytes": memory,
+        "steps": [{"step": index, **asdict(step)} for index, step in listed],
+    }
+    display.report(arguments, record, [*setting, *_tables(steps, listed, arguments.all_nodes)])
 
 
-def _seconds(steps: Sequence[ProfiledStep]) -> float:
-    return sum(step.seconds for step in steps)
+def _check_name(path: Path | None, option: str, suffixes: tuple[str, ...]) -> None:
+    """So that a slip, such as `--html model.onnx`, destroys nothing."""
+    if path and path.suffix.lower() not in suffixes:
+        raise tenon.InvalidError(f"the file for {option} must end in {suffixes[0]}, not '{path}'")
 
 
-def _measures(steps: Sequence[ProfiledStep], total: float) -> list[str]:
-    def ratio(amount: float, whole: float, style: str) -> str:
-        return format(amount / whole, style) if amount and whole else "-"
-
-    seconds = _seconds(steps)
-    return [
-        display.duration(seconds),
-        ratio(seconds, total, ".1%"),
-        ratio(sum(step.floor_seconds for step in steps), seconds, ".0%"),
-        ratio(sum(step.flops for step in steps) / 1e9, seconds, ".1f"),
-        ratio(sum(step.bytes for step in steps) / 1e9, seconds, ".1f"),
-    ]
+def _resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
-def _nodes(step: ProfiledStep, arguments: argparse.Namespace) -> str:
-    names = [name or operator for name, operator in zip(step.nodes, step.operators, strict=True)]
-    if len(names) > _MOST_NODES and not arguments.all_nodes:
-        names[_MOST_NODES - 1 :] = [f"and {len(names) - _MOST_NODES + 1} more"]
-    return ", ".join(names)
+def _tables(
+    steps: measures.Steps, listed: list[tuple[int, tenon.ProfiledStep]], all_nodes: bool
+) -> Iterator[str]:
+    total = measures.seconds_of(steps)
+    rows = []
+    for index, step in listed:
+        names = list(map(display.printable, measures.node_names(step)))
+        if len(names) > _MOST_NODES and not all_nodes:
+            names[_MOST_NODES - 1 :] = [f"and {len(names) - _MOST_NODES + 1} more"]
+        cells = measures.cells_of([step], total)
+        rows.append([str(index), *cells, step.kernel, step.detail, ", ".join(names)])
+    yield ""
+    yield from display.table_lines([">step", *measures.COLUMNS, "kernel", "shapes", "nodes"], rows)
+    yield ""
+    yield from display.table_lines(*measures.kernel_table(steps))
