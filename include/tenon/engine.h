@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -42,11 +43,16 @@ struct Options {
   Answer answer;
 };
 
-/// How one run on a GPU is ordered with the caller's own work.
+/// How one run is ordered with the caller's own work on a GPU, and how it can be stopped.
 struct RunOptions {
   /// The `cudaStream_t` on which tensors on the device are ready and results are wanted. Null is
   /// the default stream.
   void* stream = nullptr;
+  /// A run that has passed this throws `Error` before its next plan, such as a loop's next turn.
+  std::optional<std::chrono::steady_clock::time_point> deadline;
+  /// Called at the same places, about 20 times a second of a long run. It may throw to stop the
+  /// run.
+  std::function<void()> poll;
 };
 
 /// Told how many of all parts of a long job are done. It may throw to stop the job.

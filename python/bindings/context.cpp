@@ -19,6 +19,20 @@ nb::tuple step_to_python(const ProfiledStep& step) {
                         step.floor_seconds, step.seconds);
 }
 
+void check_signals() {
+  with_gil([] {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  });
+}
+
+std::optional<std::chrono::steady_clock::time_point> deadline_after(std::optional<double> seconds) {
+  using Clock = std::chrono::steady_clock;
+  // Longer ones, such as infinity, would overflow the clock.
+  constexpr double kDecades = 1e9;
+  if (!seconds || *seconds > kDecades) return std::nullopt;
+  return Clock::now() + duration_cast<Clock::duration>(std::chrono::duration<double>(*seconds));
+}
+
 /// `numpy.ndarray`, from when the module is defined.
 nb::handle numpy_array;
 
@@ -85,11 +99,13 @@ class BoundContext {
     }
   }
 
-  nb::dict run(const nb::dict& inputs, const nb::dict& out, std::optional<uintptr_t> stream) {
+  nb::dict run(const nb::dict& inputs, const nb::dict& out, std::optional<uintptr_t> stream,
+               std::optional<double> timeout) {
     Arguments given(inputs, out, stream ? std::optional(to_stream(*stream)) : std::nullopt);
+    const RunOptions options{given.stream, deadline_after(timeout), check_signals};
     std::optional<cuda::Event> end;
     const Tensors results = without_gil([&] {
-      Tensors tensors = context_.run(given.inputs, given.out, {.stream = given.stream});
+      Tensors tensors = context_.run(given.inputs, given.out, options);
       if (given.gpu) end.emplace(*given.gpu, given.stream);
       return tensors;
     });
@@ -129,7 +145,7 @@ void define_context(nb::module_& module) {
   numpy_array = nb::getattr(nb::module_::import_("numpy"), "ndarray").release();
   nb::class_<BoundContext>(module, "Context")
       .def(nb::init<const Engine&>())
-      .def("run", &BoundContext::run, nb::arg(), nb::arg(), nb::arg().none())
+      .def("run", &BoundContext::run, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())
       .def("profile", &BoundContext::profile);
 }
 

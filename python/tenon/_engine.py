@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -104,6 +104,8 @@ class Engine:
         inputs: Mapping[str, ArrayLike | Shared] | ArrayLike | Shared,
         out: Mapping[str, Array | Shared] | Array | Shared | None = None,
         stream: object = None,
+        *,
+        timeout: float | None = None,
     ) -> dict[str, Any]:
         """Runs the model, without the GIL, and returns every output by name, in the model's order.
 
@@ -117,12 +119,17 @@ class Engine:
                 C-contiguous and of the outputs' types and shapes. They may overlap inputs.
             stream: The CUDA stream for a run on tensors on the GPU. By default, the current one of
                 the library that the first of them comes from.
+            timeout: Seconds after which a run raises `Error`. Like Ctrl-C, it takes effect between
+                the turns of a loop, and at other places where the path or a shape depends on data.
         """
+        if timeout is not None and not (isinstance(timeout, Real) and float(timeout) > 0):
+            raise InvalidError(f"timeout must be a positive number of seconds, not {timeout!r}")
         sources = _by_name(inputs, self._inputs, "input", as_input)
         buffers = {} if out is None else _by_name(out, self._outputs, "output", as_buffer)
         context = self._borrow_context()
         try:
-            return context.run(sources, buffers, None if stream is None else as_stream(stream))
+            handle = None if stream is None else as_stream(stream)
+            return context.run(sources, buffers, handle, timeout)
         finally:
             self._idle_contexts.append(context)
 

@@ -9,10 +9,7 @@ namespace {
 void count_primitives(const Graph& graph, std::map<std::string, int>& counts) {
   for (const Node& node : graph.nodes) {
     ++counts[std::string(name_of(node.primitive))];
-    if (const auto* choice = node.as<prim::If>()) {
-      count_primitives(*choice->then_branch, counts);
-      count_primitives(*choice->else_branch, counts);
-    }
+    for (const Graph* inner : subgraphs_of(node.primitive)) count_primitives(*inner, counts);
   }
 }
 

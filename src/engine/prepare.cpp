@@ -48,11 +48,12 @@ void rehearse(Model& model, const Program& program, Bindings bindings) {
     for (const Program::Stage& stage : program.stages) {
       plan(model, program.graph, stage.segment, bindings);
       plan(model, program.graph, stage.selection, bindings);
-      for (const Program* branch : {stage.then_branch.get(), stage.else_branch.get()}) {
-        if (branch != nullptr) rehearse(model, *branch, bindings);
-      }
       for (const Symbol& symbol : symbols_bound(stage.cut->primitive))
         bindings[symbol.id] = kSomeSize;
+      for (const Program* inner :
+           {stage.then_branch.get(), stage.else_branch.get(), stage.body.get()}) {
+        if (inner != nullptr) rehearse(model, *inner, bindings);
+      }
     }
     plan(model, program.graph, program.last, bindings);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)

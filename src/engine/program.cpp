@@ -45,6 +45,8 @@ Foresight foresee(const Graph& graph, const std::vector<bool>& known_inputs) {
     const Node& node = graph.nodes[position];
     if (const auto* choice = node.as<prim::If>()) {
       if (!foresee_branches(node, *choice, known)) result.cuts.push_back(position);
+    } else if (node.as<prim::Loop>() || node.as<prim::Seed>()) {
+      result.cuts.push_back(position);
     } else if (runs_on_host(node.primitive) &&
                std::ranges::all_of(node.inputs, [&](ValueId input) { return known[input]; })) {
       for (const ValueId output : node.outputs) known[output] = true;
@@ -119,6 +121,8 @@ Program::Program(const Graph& source) : graph(source) {
     if (const auto* choice = stage.cut->as<prim::If>()) {
       stage.then_branch = std::make_unique<Program>(*choice->then_branch);
       stage.else_branch = std::make_unique<Program>(*choice->else_branch);
+    } else if (const auto* loop = stage.cut->as<prim::Loop>()) {
+      stage.body = std::make_unique<Program>(*loop->body);
     } else if (stage.cut->as<prim::Nms>() || stage.cut->as<prim::NonZero>()) {
       stage.selection = {.nodes = {cuts[index]}, .inputs = stage.cut->inputs, .bounded = true};
       stage.selection.symbols = free_symbols(graph, stage.selection);

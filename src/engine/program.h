@@ -22,7 +22,7 @@ struct Segment {
   bool empty() const { return nodes.empty() && outputs.empty(); }
 };
 
-/// A graph, cut at the nodes that take a shape or a path from data.
+/// A graph, cut at the nodes that take a shape or a path from data, and at each `Loop` and `Seed`.
 struct Program {
   struct Stage {
     Segment segment;
@@ -33,6 +33,8 @@ struct Program {
     /// Set if `cut` is an `If`.
     std::unique_ptr<const Program> then_branch;
     std::unique_ptr<const Program> else_branch;
+    /// Set if `cut` is a `Loop`.
+    std::unique_ptr<const Program> body;
   };
 
   /// `source` must outlive the program.

@@ -8,11 +8,15 @@
 #include "engine/specialize.h"
 #include "graph/custom_kernel.h"
 #include "graph/reference.h"
+#include "graph/turns.h"
 
 namespace tenon::engine {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+
+// Prompt enough for a person, and rare enough for a poll that has to wait for Python's lock.
+constexpr auto kPollInterval = std::chrono::milliseconds(50);
 
 StepRecord record_of(const Node& node, std::span<const Tensor> inputs,
                      std::span<const Tensor> outputs, Clock::time_point start) {
@@ -61,6 +65,8 @@ Tensors Runner::run(const Tensors& inputs, const Tensors& out, const RunOptions&
   const bool reads_gpu = check_devices("input", inputs, device_);
   const bool writes_gpu = check_devices("output", out, device_);
   records_ = records;
+  options_ = &options;
+  next_poll_ = Clock::now() + kPollInterval;
 
   Frame frame;
   for (const Port& port : graph.inputs) frame.emplace(port.value, inputs.at(port.name));
@@ -98,13 +104,14 @@ std::vector<Tensor> Runner::run_cut(const Graph& graph, const Program::Stage& st
   if (stage.selection.bounded && device_ != Device()) return {run_selection(graph, stage, frame)};
   const Node& node = *stage.cut;
   const auto run = [&] {
+    if (stage.body) return run_loop(graph, stage, frame);
     if (!node.as<prim::If>()) return run_node(graph, node, frame);
     const bool first = is_true(on_host(graph, node.inputs[0], frame));
     std::vector<Tensor> captures;
     for (const ValueId input : std::span(node.inputs).subspan(1)) {
       captures.push_back(on_device(graph, input, frame));
     }
-    return run_branch(first ? *stage.then_branch : *stage.else_branch, captures);
+    return run_subgraph(first ? *stage.then_branch : *stage.else_branch, captures);
   };
   return with_context([&] { return describe(node.origins); }, run);
 }
@@ -138,13 +145,30 @@ Tensor Runner::run_selection(const Graph& graph, const Program::Stage& stage, Fr
   return {room.dtype(), std::move(shape), room.data(), std::make_shared<Tensor>(room), device_};
 }
 
-std::vector<Tensor> Runner::run_branch(const Program& branch, std::span<const Tensor> captures) {
-  Frame frame;
-  for (size_t i = 0; i < captures.size(); ++i) {
-    frame.emplace(branch.graph.inputs[i].value, captures[i]);
+std::vector<Tensor> Runner::run_loop(const Graph& graph, const Program::Stage& stage,
+                                     Frame& frame) {
+  const prim::Loop& loop = *stage.cut->as<prim::Loop>();
+  std::vector<Tensor> inputs;
+  inputs.reserve(stage.cut->inputs.size());
+  for (const ValueId input : stage.cut->inputs) {
+    inputs.push_back(inputs.size() < 2 ? on_host(graph, input, frame)
+                                       : on_device(graph, input, frame));
   }
-  run_stages(branch, frame);
-  return run_segment(branch.graph, branch.last, frame);
+  // With a constant condition, the host need not wait for a GPU between turns.
+  const Tensor* condition = loop.body->constant(loop.body->outputs[0].value);
+  return take_turns(loop, inputs, bindings_, *workspace_, [&](std::span<const Tensor> arguments) {
+    std::vector<Tensor> outputs = run_subgraph(*stage.body, arguments);
+    outputs[0] = condition != nullptr ? *condition : on_host(outputs[0]);
+    return outputs;
+  });
+}
+
+std::vector<Tensor> Runner::run_subgraph(const Program& program, std::span<const Tensor> inputs) {
+  Frame frame;
+  for (size_t i = 0; i < inputs.size(); ++i)
+    frame.emplace(program.graph.inputs[i].value, inputs[i]);
+  run_stages(program, frame);
+  return run_segment(program.graph, program.last, frame);
 }
 
 std::vector<Tensor> Runner::run_segment(const Graph& graph, const Segment& segment, Frame& frame) {
@@ -191,11 +215,22 @@ Tensors Runner::run_last_segment(Frame& frame, const Tensors& out, Device destin
   return results;
 }
 
+void Runner::check_stop() {
+  const Clock::time_point now = Clock::now();
+  if (options_->deadline && now > *options_->deadline)
+    throw Error("the run has passed its deadline");
+  if (!options_->poll || now < next_poll_) return;
+  options_->poll();
+  next_poll_ = Clock::now() + kPollInterval;
+}
+
 std::shared_ptr<const PlannedSegment> Runner::prepare(const Graph& graph, const Segment& segment) {
+  check_stop();
   sizes_.clear();
   for (const int64_t symbol : segment.symbols) sizes_.push_back(bindings_.at(symbol));
   auto planned = model_->plans.get(graph, segment, sizes_);
-  bindings_.insert(planned->bindings.begin(), planned->bindings.end());
+  // An earlier turn of a loop may have bound them otherwise.
+  for (const auto& [symbol, size] : planned->bindings) bindings_[symbol] = size;
   return planned;
 }
 

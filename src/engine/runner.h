@@ -23,11 +23,14 @@ class Runner {
   std::vector<Tensor> run_cut(const Graph& graph, const Program::Stage& stage, Frame& frame);
   std::vector<Tensor> run_node(const Graph& graph, const Node& node, Frame& frame);
   Tensor run_selection(const Graph& graph, const Program::Stage& stage, Frame& frame);
-  std::vector<Tensor> run_branch(const Program& branch, std::span<const Tensor> captures);
+  std::vector<Tensor> run_loop(const Graph& graph, const Program::Stage& stage, Frame& frame);
+  std::vector<Tensor> run_subgraph(const Program& program, std::span<const Tensor> inputs);
   std::vector<Tensor> run_segment(const Graph& graph, const Segment& segment, Frame& frame);
   /// Outputs that are not in `out` end on `destination`.
   Tensors run_last_segment(Frame& frame, const Tensors& out, Device destination);
 
+  /// Throws if the caller wants the run to end.
+  void check_stop();
   /// Finds the plan for the present bindings, and adds the bindings that follow from them.
   std::shared_ptr<const PlannedSegment> prepare(const Graph& graph, const Segment& segment);
   void execute(const Graph& graph, const Segment& segment, const PlannedSegment& planned,
@@ -47,6 +50,8 @@ class Runner {
   // Of the run in progress.
   Bindings bindings_;
   std::vector<StepRecord>* records_ = nullptr;
+  const RunOptions* options_ = nullptr;
+  std::chrono::steady_clock::time_point next_poll_;
 
   // Kept for their capacity.
   std::vector<int64_t> sizes_;

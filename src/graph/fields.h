@@ -78,8 +78,8 @@ void for_each_field(Struct& x, const Visit& visit) {
     auto& [a, b] = x;
     name({"where", "combine"}, a, b);
   } else if constexpr (kIsOneOf<T, prim::Resize::Axis>) {
-    auto& [a, b, c, d] = x;
-    name({"size", "scale", "crop_start", "crop_end"}, a, b, c, d);
+    auto& [a, b, c, d, e] = x;
+    name({"size", "scale", "crop_start", "crop_end", "computed"}, a, b, c, d, e);
   } else if constexpr (kIsOneOf<T, prim::Resize>) {
     auto& [a, b, c, d, e, f, g, h] = x;
     name({"axes", "mode", "coordinates", "rounding"}, a, b, c, d);
@@ -102,12 +102,21 @@ void for_each_field(Struct& x, const Visit& visit) {
   } else if constexpr (kIsOneOf<T, prim::If>) {
     auto& [then_branch, else_branch, a, b] = x;
     name({"symbols", "results"}, b, a);
+  } else if constexpr (kIsOneOf<T, prim::Loop>) {
+    auto& [body, a, b, c] = x;
+    name({"carried", "symbols", "results"}, a, c, b);
+  } else if constexpr (kIsOneOf<T, prim::Assume>) {
+    auto& [a, b] = x;
+    name({"condition", "otherwise"}, a, b);
+  } else if constexpr (kIsOneOf<T, prim::BitCast>) {
+    auto& [a] = x;
+    name({"dtype"}, a);
   } else if constexpr (kIsOneOf<T, prim::Custom>) {
     auto& [a, b, c, d, e, f, g, h, kernel] = x;
     name({"domain", "name", "version", "attributes"}, a, b, c, d);
     name({"input_layouts", "output_layouts", "symbols", "results"}, e, f, h, g);
   } else {
-    static_assert(kIsOneOf<T, prim::Map, prim::MatMul>);
+    static_assert(kIsOneOf<T, prim::Map, prim::MatMul, prim::Seed>);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -126,6 +127,11 @@ struct Annotate {
   std::optional<Quantization> quantization;
 };
 
+/// (x): the same bits, as elements of another type of the same width. Neither is boolean.
+struct BitCast {
+  DType dtype = DType::f32;
+};
+
 /// (x0, x1, ...)
 struct Concat {
   int axis = 0;
@@ -176,7 +182,11 @@ struct Resize {
     std::optional<float> scale;
     float crop_start = 0;
     float crop_end = 1;
+    /// In place of those three, where data decide them: each times `kUnit`, and 0 for an absent
+    /// scale. `substitute` moves them into place once they are constants.
+    std::optional<Dims> computed;
   };
+  static constexpr double kUnit = 0x1p40;
 
   /// One per axis of x; an absent one is left as it is.
   std::vector<std::optional<Axis>> axes;
@@ -228,6 +238,16 @@ struct Bind {
   std::vector<Symbol> symbols;
 };
 
+/// (x): x itself. The shape rule throws `UnsupportedError` with this text if `condition` is 0, and
+/// the builder drops the node if it is another constant, so no back end sees one.
+struct Assume {
+  Dim condition;
+  std::string otherwise;
+};
+
+/// () gives an int64 scalar of random bits, which are new each time. The engine runs it.
+struct Seed {};
+
 // Control flow
 
 /// (condition, captures...). Both branches take the captures as their inputs, and may use the
@@ -236,6 +256,20 @@ struct Bind {
 struct If {
   std::shared_ptr<const Graph> then_branch;
   std::shared_ptr<const Graph> else_branch;
+  std::vector<Type> results;
+  std::vector<Symbol> symbols;
+};
+
+/// (most turns: int64, condition, carried values..., captures...). While the condition holds, the
+/// body takes (the number of its turn, carried values..., captures...), and gives (the next
+/// condition, carried values..., scanned values...). The numbers and conditions have rank 0.
+///
+/// The results are the carried values, and then each scanned one, stacked along a new first axis.
+/// A dimension that the graph around the loop cannot name is one of `symbols`, which this binds.
+/// The body's carried inputs have the types of their results, and bind those anew in each turn.
+struct Loop {
+  std::shared_ptr<const Graph> body;
+  int carried = 0;
   std::vector<Type> results;
   std::vector<Symbol> symbols;
 };
@@ -276,7 +310,8 @@ using Primitive =
                  prim::Normalize, prim::Attention, prim::Reshape, prim::Transpose, prim::Slice,
                  prim::Broadcast, prim::Annotate, prim::Concat, prim::Pad, prim::Gather,
                  prim::Scatter, prim::Resize, prim::TopK, prim::Nms, prim::NonZero, prim::Sizes,
-                 prim::Iota, prim::Bind, prim::If, prim::Custom>;
+                 prim::Iota, prim::Bind, prim::If, prim::Custom, prim::Loop, prim::Assume,
+                 prim::Seed, prim::BitCast>;
 
 /// The primitive's name in lower case: "conv", "matmul".
 std::string_view name_of(const Primitive& primitive);
@@ -286,7 +321,7 @@ std::string_view name_of(const Primitive& primitive);
 /// constants.
 std::vector<Type> infer(const Primitive& primitive, std::span<const Type* const> inputs);
 
-/// The primitive with bound symbols replaced. The branches of an `If` are left as they are.
+/// The primitive with bound symbols replaced. The graphs inside it are left as they are.
 Primitive substitute(const Primitive& primitive, const Bindings& bindings);
 
 /// The ids of the symbols in the primitive's attributes and branches, but for those that it binds.
@@ -294,5 +329,10 @@ std::vector<int64_t> symbols_used(const Primitive& primitive);
 
 /// The symbols that the primitive binds while it runs.
 std::vector<Symbol> symbols_bound(const Primitive& primitive);
+
+/// The branches of an `If`, or the body of a `Loop`.
+std::vector<const Graph*> subgraphs_of(const Primitive& primitive);
+/// Replaces each of those with what `rewrite` makes of it.
+void rewrite_subgraphs(Primitive& primitive, const std::function<Graph(const Graph&)>& rewrite);
 
 }  // namespace tenon

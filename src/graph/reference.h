@@ -8,11 +8,12 @@ namespace tenon {
 
 /// The plain implementation of a primitive, in every type: for constant folding, for cases that
 /// have no kernel, and as the right answer in tests. Attributes and `types` (the inputs') must be
-/// free of symbols. It takes all primitives but `Bind` and `If`. Floats accumulate in double.
+/// free of symbols. It takes all primitives but `Bind`, `If` and `Loop`. Floats accumulate in
+/// double.
 std::vector<Tensor> evaluate(const Primitive& primitive, std::span<const Type* const> types,
                              std::span<const Tensor> inputs);
 
-/// Runs a node of `graph` that is not an `If`. A `Bind` adds its symbols to `bindings`.
+/// Runs a node of `graph` that has no subgraph. A `Bind` adds its symbols to `bindings`.
 std::vector<Tensor> evaluate(const Graph& graph, const Node& node, std::span<const Tensor> inputs,
                              Bindings& bindings);
 

@@ -65,6 +65,7 @@ struct Attributes {
   std::string operator()(const prim::Custom& custom) const {
     return fmt::format("{}::{} version {}", custom.domain, custom.name, custom.version);
   }
+  std::string operator()(const prim::Assume& assume) const { return assume.condition.to_string(); }
   std::string operator()(const prim::Bind& bind) const {
     return fmt::format("{}", fmt::join(Dims(bind.symbols.begin(), bind.symbols.end()), ", "));
   }
@@ -98,6 +99,7 @@ void append(std::string& text, const Graph& graph, const std::string& indent) {
       append(text, *branches->then_branch, indent + "  then: ");
       append(text, *branches->else_branch, indent + "  else: ");
     }
+    if (const auto* loop = node.as<prim::Loop>()) append(text, *loop->body, indent + "  body: ");
   }
   for (const Port& output : graph.outputs) {
     text += fmt::format("{}output '{}' {}\n", indent, output.name,

@@ -84,9 +84,10 @@ class Verifier {
     }
     if (const auto* map = node.as<prim::Map>()) expr::verify(map->expr);
     if (const auto* branches = node.as<prim::If>()) {
-      check_branch("then", branches->then_branch.get());
-      check_branch("else", branches->else_branch.get());
+      check_subgraph("the then branch", branches->then_branch.get());
+      check_subgraph("the else branch", branches->else_branch.get());
     }
+    if (const auto* loop = node.as<prim::Loop>()) check_subgraph("the body", loop->body.get());
 
     const std::vector<Type> types = infer(node.primitive, inputs);
     if (types.size() != node.outputs.size()) {
@@ -102,10 +103,10 @@ class Verifier {
     check_symbols(node);
   }
 
-  void check_branch(std::string_view name, const Graph* branch) const {
-    if (branch == nullptr) invalid("the {} branch is missing", name);
-    with_context([&] { return fmt::format("in the {} branch", name); },
-                 [&] { Verifier(*branch, symbols_).run(); });
+  void check_subgraph(std::string_view name, const Graph* inner) const {
+    if (inner == nullptr) invalid("{} is missing", name);
+    with_context([&] { return fmt::format("in {}", name); },
+                 [&] { Verifier(*inner, symbols_).run(); });
   }
 
   void check_symbols(const Node& node) {

@@ -59,6 +59,23 @@ void check_declared(const syntax::Type& declared, DType dtype) {
   }
 }
 
+std::vector<Type> types_of(std::span<const Value* const> values) {
+  std::vector<Type> types(values.size());
+  std::ranges::transform(values, types.begin(), &Value::type);
+  return types;
+}
+
+/// The types that a loop's body takes, given those of the loop's operands.
+std::vector<Type> body_inputs(const prim::Loop& loop, std::vector<Type> types) {
+  if (loop.carried < 0 ||
+      loop.carried > std::min(std::ssize(types) - 2, std::ssize(loop.results))) {
+    invalid("it has too few operands or results to carry {} values", loop.carried);
+  }
+  types.erase(types.begin() + 1);
+  std::copy_n(loop.results.begin(), loop.carried, types.begin() + 1);
+  return types;
+}
+
 /// Runs `step(name, operation, operands)`, which gives the results, on each operation of a region.
 /// Returns the operands of the "tenon.return" at its end.
 template <class Value, class Step>
@@ -181,17 +198,17 @@ class Reader {
     operands.reserve(inputs.size());
     for (const ValueId input : inputs) operands.push_back(&builder.graph().values[input]);
     auto* map = std::get_if<prim::Map>(&primitive);
-    auto* choice = std::get_if<prim::If>(&primitive);
     check_count("regions", operation.regions.size(),
-                map != nullptr      ? 1
-                : choice != nullptr ? 2
-                                    : 0);
+                map != nullptr ? 1 : subgraphs_of(primitive).size());
     if (map != nullptr) {
       map->expr = read_expression(operation.regions[0], operands);
-    } else if (choice != nullptr) {
+    } else if (auto* choice = std::get_if<prim::If>(&primitive)) {
       if (operands.empty()) invalid("the condition is missing");
-      choice->then_branch = read_branch(operation.regions[0], std::span(operands).subspan(1));
-      choice->else_branch = read_branch(operation.regions[1], std::span(operands).subspan(1));
+      const std::vector<Type> captures = types_of(std::span(operands).subspan(1));
+      choice->then_branch = read_subgraph(operation.regions[0], captures);
+      choice->else_branch = read_subgraph(operation.regions[1], captures);
+    } else if (auto* loop = std::get_if<prim::Loop>(&primitive)) {
+      loop->body = read_subgraph(operation.regions[0], body_inputs(*loop, types_of(operands)));
     } else if (auto* custom = std::get_if<prim::Custom>(&primitive)) {
       initialize(*custom, operands);
     }
@@ -221,13 +238,12 @@ class Reader {
     custom = std::move(made);
   }
 
-  std::shared_ptr<const Graph> read_branch(const Region& region,
-                                           std::span<const Value* const> captures) {
-    check_count("arguments in a branch", region.arguments.size(), captures.size());
+  std::shared_ptr<const Graph> read_subgraph(const Region& region, std::span<const Type> inputs) {
+    check_count("arguments in a region", region.arguments.size(), inputs.size());
     Builder builder;
-    for (size_t i = 0; i < captures.size(); ++i) {
-      check_declared(region.arguments[i].type, captures[i]->type);
-      builder.input(fmt::format("capture {}", i), captures[i]->type);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      check_declared(region.arguments[i].type, inputs[i]);
+      builder.input(fmt::format("capture {}", i), inputs[i]);
     }
     for (const ValueId result : read_block(builder, region)) {
       builder.output(fmt::format("result {}", builder.graph().outputs.size()), result);

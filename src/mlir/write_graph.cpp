@@ -131,12 +131,13 @@ class Writer {
   }
 
   Regions regions_of(const Node& node, const Graph& graph) {
-    if (const auto* choice = node.as<prim::If>()) {
-      return {[this, choice] { write_block(*choice->then_branch); },
-              [this, choice] { write_block(*choice->else_branch); }};
+    if (node.as<prim::Map>() != nullptr)
+      return {[this, &node, &graph] { write_expression(node, graph); }};
+    Regions regions;
+    for (const Graph* inner : subgraphs_of(node.primitive)) {
+      regions.emplace_back([this, inner] { write_block(*inner); });
     }
-    if (node.as<prim::Map>() == nullptr) return {};
-    return {[this, &node, &graph] { write_expression(node, graph); }};
+    return regions;
   }
 
   void write_expression(const Node& map, const Graph& graph) {

@@ -12,10 +12,7 @@ Graph restated(Graph graph, bool half) {
   if (half) graph = passes::to_half_precision(graph);
   graph = passes::put_channels_first(std::move(graph));
   for (Node& node : graph.nodes) {
-    if (auto* choice = std::get_if<prim::If>(&node.primitive)) {
-      choice->then_branch = std::make_shared<const Graph>(restated(*choice->then_branch, half));
-      choice->else_branch = std::make_shared<const Graph>(restated(*choice->else_branch, half));
-    }
+    rewrite_subgraphs(node.primitive, [&](const Graph& inner) { return restated(inner, half); });
   }
   return graph;
 }

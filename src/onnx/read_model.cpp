@@ -10,7 +10,7 @@ namespace {
 // Before opset 7, broadcasting had other rules. The newest is the last whose changes the lowerings
 // follow, so it does not rise by itself with libonnx.
 constexpr int64_t kOldestOpset = 7;
-constexpr int64_t kNewestOpset = 27;
+constexpr int64_t kNewestOpset = 29;
 
 template <class Message>
 using Repeated = google::protobuf::RepeatedPtrField<Message>;
@@ -126,6 +126,7 @@ ops::Attribute read_attribute(const onnx::AttributeProto& proto, Storage* storag
     case Proto::STRING: return proto.s();
     case Proto::INTS: return ops::Integers(proto.ints().begin(), proto.ints().end());
     case Proto::FLOATS: return ops::Reals(proto.floats().begin(), proto.floats().end());
+    case Proto::STRINGS: return ops::Texts(proto.strings().begin(), proto.strings().end());
     case Proto::TENSOR: return read_tensor(proto.t(), storage);
     case Proto::GRAPH: return std::make_shared<const ops::Body>(read_body(proto.g(), storage));
     default: return ops::Opaque{};

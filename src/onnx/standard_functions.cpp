@@ -120,4 +120,15 @@ ops::StandardFunctions standard_functions() {
   return {expand, preview};
 }
 
+std::map<ops::OperatorName, int64_t> operators_with_functions() {
+  std::map<ops::OperatorName, int64_t> first;
+  for (const onnx::OpSchema& schema : onnx::OpSchemaRegistry::get_all_schemas_with_history()) {
+    const ops::OperatorName name{schema.domain(), schema.Name()};
+    if (function_schema({.op = name}, schema.since_version()) == nullptr) continue;
+    int64_t& since = first.try_emplace(name, schema.since_version()).first->second;
+    since = std::min<int64_t>(since, schema.since_version());
+  }
+  return first;
+}
+
 }  // namespace tenon::importer

@@ -8,4 +8,7 @@ namespace tenon::importer {
 /// until a model has an operator with no lowering.
 ops::StandardFunctions standard_functions();
 
+/// The operators that have such a function, each with the first version that has one.
+std::map<ops::OperatorName, int64_t> operators_with_functions();
+
 }  // namespace tenon::importer

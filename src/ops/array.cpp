@@ -33,6 +33,14 @@ Array scalar(Builder& builder, const Dim& value) {
   return {builder, builder.add(prim::Sizes{{value}, {}}, {})};
 }
 
+Array sizes(Builder& builder, const Dims& values) {
+  return {builder, builder.add(prim::Sizes{values, {std::ssize(values)}}, {})};
+}
+
+Array filled(Builder& builder, DType dtype, double value, Dims shape) {
+  return broadcast(scalar(builder, dtype, value), std::move(shape));
+}
+
 Array iota(Builder& builder, const Dim& count) {
   return {builder, builder.add(prim::Iota{count}, {})};
 }
@@ -62,6 +70,18 @@ Array cast(Array x, DType dtype) {
 
 Traced is_nan(const Traced& x) {
   return x != x;  // NOLINT(misc-redundant-expression)
+}
+
+Traced log1p(const Traced& x) {
+  // The ratio cancels the rounding of the sum.
+  const Traced sum = x + 1;
+  return where(sum == 1, x, where(x > 1, log(sum), log(sum) * (x / (sum - 1))));
+}
+
+Traced expm1(const Traced& x) {
+  // Below this, the second term of the series is lost even in float64.
+  constexpr double kTiny = 1e-17;
+  return where(abs(x) < kTiny, x, where(abs(x) < 1, tanh(x * 0.5) * (exp(x) + 1), exp(x) - 1));
 }
 
 Array reshape(Array x, Dims shape) {
@@ -139,6 +159,49 @@ std::vector<prim::Slice::Range> whole(Array x) {
   std::vector<prim::Slice::Range> ranges;
   for (const Dim& dim : x.shape()) ranges.push_back({0, dim});
   return ranges;
+}
+
+Array pick(Array x, int axis, const Dim& index) {
+  return squeeze(slice(x, axis, {index, 1}), {axis});
+}
+
+Array concat(const Arrays& parts, int axis) {
+  return emit(prim::Concat{axis}, parts);
+}
+
+Array stack(Arrays parts, int axis) {
+  for (Array& part : parts) {
+    require_rank(part, axis, "a part");
+    part = unsqueeze(part, {axis});
+  }
+  return concat(parts, axis);
+}
+
+Array pad(Array x, int axis, const Dim& before, const Dim& after, double fill) {
+  prim::Pad primitive{.before = Dims(x.rank()), .after = Dims(x.rank())};
+  primitive.before[axis] = before;
+  primitive.after[axis] = after;
+  return emit(std::move(primitive), {x, scalar(x.builder(), x.dtype(), fill)});
+}
+
+Array take(Array x, Array indices, int axis) {
+  return emit(prim::Gather{prim::Gather::Kind::slices, axis}, {x, indices});
+}
+
+Array take_along(Array x, Array indices, int axis) {
+  return emit(prim::Gather{prim::Gather::Kind::elements, axis}, {x, indices});
+}
+
+Array assume(Array x, const Dim& condition, std::string otherwise) {
+  return emit(prim::Assume{condition, std::move(otherwise)}, {x});
+}
+
+Array reduce(prim::Reduce::Kind kind, Array x, const Axes& axes) {
+  return axes.empty() ? x : emit(prim::Reduce{kind, axes}, {x});
+}
+
+Array sum(Array x, int axis) {
+  return squeeze(reduce(prim::Reduce::Kind::sum, x, {axis}), {axis});
 }
 
 int resolve_axis(int64_t axis, int rank) {

@@ -44,6 +44,9 @@ Array constant(Builder& builder, Tensor tensor);
 Array scalar(Builder& builder, DType dtype, double value);
 /// An int64 scalar that holds `value`.
 Array scalar(Builder& builder, const Dim& value);
+/// int64 [values.size()]
+Array sizes(Builder& builder, const Dims& values);
+Array filled(Builder& builder, DType dtype, double value, Dims shape);
 /// int64 [count]: 0, 1, 2, ...
 Array iota(Builder& builder, const Dim& count);
 
@@ -75,6 +78,9 @@ Array map(const Function& function, const Inputs&... inputs) {
 
 Array cast(Array x, DType dtype);
 Traced is_nan(const Traced& x);
+/// log(1 + x) and exp(x) - 1, accurate near 0.
+Traced log1p(const Traced& x);
+Traced expm1(const Traced& x);
 
 /// The type in which a formula of several steps is worked out: float32, or float64 for float64.
 constexpr DType working_type(DType dtype) {
@@ -104,6 +110,26 @@ Array broadcast(Array x, Dims shape);
 Array slice(Array x, int axis, prim::Slice::Range range);
 /// The ranges that leave `x` as it is.
 std::vector<prim::Slice::Range> whole(Array x);
+/// What is at one index of an axis, without that axis.
+Array pick(Array x, int axis, const Dim& index);
+Array concat(const Arrays& parts, int axis);
+/// Joins along a new axis.
+Array stack(Arrays parts, int axis);
+/// Pads one axis with a constant.
+Array pad(Array x, int axis, const Dim& before, const Dim& after, double fill = 0);
+/// As NumPy's take.
+Array take(Array x, Array indices, int axis = 0);
+/// As NumPy's take_along_axis.
+Array take_along(Array x, Array indices, int axis);
+/// `x`, in the runs in which `condition` is not 0. The others are refused with this text.
+Array assume(Array x, const Dim& condition, std::string otherwise);
+
+// Reductions
+
+/// The sorted `axes`, which may be none, stay as dimensions of 1.
+Array reduce(prim::Reduce::Kind kind, Array x, const Axes& axes);
+/// Drops the axis.
+Array sum(Array x, int axis);
 
 // Axes
 

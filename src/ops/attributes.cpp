@@ -10,7 +10,7 @@ namespace {
 std::string_view kind_of(const Attribute& attribute) {
   constexpr std::array<std::string_view, std::variant_size_v<Attribute>> kKinds{
       "an integer", "a float", "a string",    "a list of integers", "a list of floats",
-      "a tensor",   "a graph", "a reference", "of another kind"};
+      "a tensor",   "a graph", "a reference", "of another kind",    "a list of strings"};
   return kKinds[attribute.index()];
 }
 
@@ -49,6 +49,10 @@ Integers Attributes::integers(std::string_view name, std::optional<Integers> fal
 
 Reals Attributes::reals(std::string_view name) const {
   return get<Reals>(name, {});
+}
+
+Texts Attributes::texts(std::string_view name) const {
+  return get<Texts>(name, {});
 }
 
 Tensor Attributes::tensor(std::string_view name) const {

@@ -18,6 +18,7 @@ struct Body;
 
 using Integers = std::vector<int64_t>;
 using Reals = std::vector<float>;
+using Texts = std::vector<std::string>;
 using Subgraph = std::shared_ptr<const Body>;
 
 /// Inside a function: stands for the attribute of this name on the node that called it.
@@ -25,11 +26,11 @@ struct Reference {
   std::string name;
 };
 
-/// An attribute of a kind that no operator reads, such as a list of strings.
+/// An attribute of a kind that no operator reads, such as a list of graphs.
 struct Opaque {};
 
-using Attribute =
-    std::variant<int64_t, float, std::string, Integers, Reals, Tensor, Subgraph, Reference, Opaque>;
+using Attribute = std::variant<int64_t, float, std::string, Integers, Reals, Tensor, Subgraph,
+                               Reference, Opaque, Texts>;
 
 /// A node's attributes. Reading one as a kind that it is not throws, and so does reading an absent
 /// one that has no fallback.
@@ -49,6 +50,7 @@ class Attributes {
   std::string text(std::string_view name, std::optional<std::string> fallback = {}) const;
   Integers integers(std::string_view name, std::optional<Integers> fallback = {}) const;
   Reals reals(std::string_view name) const;
+  Texts texts(std::string_view name) const;
   Tensor tensor(std::string_view name) const;
   Subgraph subgraph(std::string_view name) const;
   /// An integer that holds one of ONNX's codes for element types. Zero counts as absent.

@@ -1,5 +1,8 @@
 #include "ops/context.h"
 
+#include <limits>
+
+#include "ops/registry.h"
 #include "ops/scope.h"
 
 namespace tenon::ops {
@@ -8,14 +11,19 @@ Builder& Context::builder() const {
   return scope_.builder();
 }
 
+const Object& Context::object(int index) const {
+  if (index < input_count()) {
+    if (const std::optional<Object>& given = inputs_[index]) return *given;
+  }
+  invalid("input {} is missing", index);
+}
+
 Array Context::input(int index) const {
-  const std::optional<Array> value = optional_input(index);
-  if (!value) invalid("input {} is missing", index);
-  return *value;
+  return as_array(object(index), fmt::format("input {}", index));
 }
 
 std::optional<Array> Context::optional_input(int index) const {
-  return index < std::ssize(inputs_) ? inputs_[index] : std::nullopt;
+  return has_input(index) ? std::optional(input(index)) : std::nullopt;
 }
 
 Arrays Context::inputs() const {
@@ -51,12 +59,29 @@ std::optional<Array> Context::optional_scalar(std::string_view name, int index, 
   return value ? std::optional(as_scalar(*value, name)) : std::nullopt;
 }
 
-Arrays Context::lower_inline(const Body& body) const {
-  return scope_.lower_inline(body);
+std::optional<Array> Context::computed_integers(int index) const {
+  const std::optional<Array> value = optional_input(index);
+  if (!value || value->constant() || value->size() == 0) return std::nullopt;
+  if (is_float(value->dtype()) || value->rank() > 1) {
+    invalid("input {} must be a list of integers, not {}", index, to_string(value->type()));
+  }
+  if (!value->size().is_constant()) {
+    unsupported("input {} must have a fixed length, not {}", index, value->size());
+  }
+  return cast(with_rank(*value, 1), DType::i64);
 }
 
-Branches Context::lower_branches(const std::vector<Subgraph>& bodies) const {
-  return scope_.lower_branches(bodies);
+Array Context::call(std::string_view type, const Arrays& inputs, Entries attributes) const {
+  constexpr int64_t kNewest = std::numeric_limits<int64_t>::max();
+  const Lowering* lowering = find_operator({std::string(kOnnx), std::string(type)}, kNewest);
+  if (lowering == nullptr) unsupported("Tenon has no operator {}", type);
+  const Context inner(scope_, Attributes(std::move(attributes)), {inputs.begin(), inputs.end()}, 1,
+                      kNewest);
+  return as_array((*lowering)(inner).front(), type);
+}
+
+Objects Context::lower_in(Region& region, const Body& body, const Objects& inputs) const {
+  return scope_.lower_in(region, body, inputs);
 }
 
 }  // namespace tenon::ops

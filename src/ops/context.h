@@ -1,23 +1,17 @@
 #pragma once
 
-#include "ops/array.h"
 #include "ops/attributes.h"
+#include "ops/object.h"
 
 namespace tenon::ops {
 
+class Region;
 class Scope;
-
-/// Subgraphs, lowered to graphs of their own that all take the same inputs.
-struct Branches {
-  std::vector<Graph> graphs;
-  /// What those inputs stand for in the graph around them.
-  Arrays captures;
-};
 
 /// All that a lowering may know about its node.
 class Context : public Attributes {
  public:
-  Context(const Scope& scope, Attributes attributes, std::vector<std::optional<Array>> inputs,
+  Context(const Scope& scope, Attributes attributes, std::vector<std::optional<Object>> inputs,
           int output_count, int64_t opset)
       : Attributes(std::move(attributes)),
         scope_(scope),
@@ -34,7 +28,9 @@ class Context : public Attributes {
 
   /// With those that are left out.
   int input_count() const { return static_cast<int>(inputs_.size()); }
-  /// Throws if the input is absent.
+  /// Throws if the input is absent. Only `object` gives what is not a tensor.
+  const Object& object(int index) const;
+  bool has_input(int index) const { return index < input_count() && inputs_[index]; }
   Array input(int index) const;
   std::optional<Array> optional_input(int index) const;
   /// All inputs, of which there must be at least one, and none absent.
@@ -52,16 +48,20 @@ class Context : public Attributes {
   Dims dims(std::string_view name, int index) const;
   /// Integers that must be known at load.
   std::optional<Integers> fixed_integers(std::string_view name, int index) const;
+  /// The input of this index as a list of int64, if it is there and is not known at load.
+  std::optional<Array> computed_integers(int index) const;
   /// A float attribute as a scalar of type `dtype`, or an input of one element as a scalar.
   std::optional<Array> optional_scalar(std::string_view name, int index, DType dtype) const;
 
-  /// Lowers a subgraph into the graph being built, and gives its outputs.
-  Arrays lower_inline(const Body& body) const;
-  Branches lower_branches(const std::vector<Subgraph>& bodies) const;
+  /// The first output of one of Tenon's own lowerings of a standard operator, in its newest
+  /// version.
+  Array call(std::string_view type, const Arrays& inputs, Entries attributes = {}) const;
+  /// Lowers a subgraph into a region of the graph being built, and gives its outputs.
+  Objects lower_in(Region& region, const Body& body, const Objects& inputs = {}) const;
 
  private:
   const Scope& scope_;
-  std::vector<std::optional<Array>> inputs_;
+  std::vector<std::optional<Object>> inputs_;
   int output_count_;
   int64_t opset_;
 };

@@ -69,8 +69,8 @@ bool is_builtin(const Model& model, const OperatorName& name) {
 
 Lowering lowering_of(op::Definition definition, Device device) {
   return [definition = std::move(definition), device](const Context& node) {
-    return definition->kernel != nullptr ? lower_kernel(definition, node, device)
-                                         : lower_pointwise(*definition, node);
+    return detail::as_objects(definition->kernel != nullptr ? lower_kernel(definition, node, device)
+                                                            : lower_pointwise(*definition, node));
   };
 }
 

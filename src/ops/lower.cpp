@@ -96,15 +96,21 @@ Graph lower(const Model& model) {
   survey.throw_if_missing();
 
   Builder builder;
-  const Scope::Frame frame{model, model.opsets};
+  int64_t node_count = 0;
+  const Scope::Frame frame{model, model.opsets, node_count};
   Scope scope(frame, builder);
   for (size_t index = 0; index < model.body.inputs.size(); ++index) {
     const std::string& name = model.body.inputs[index];
     scope.define(name, Array(builder, builder.input(name, model.input_types[index])));
   }
-  const Arrays outputs = scope.lower(model.body);
+  const Objects outputs = scope.lower(model.body);
   for (size_t index = 0; index < outputs.size(); ++index) {
-    builder.output(model.body.outputs[index], outputs[index].id());
+    const std::string& name = model.body.outputs[index];
+    const auto* tensor = std::get_if<Array>(&outputs[index]);
+    if (tensor == nullptr) {
+      unsupported("output '{}' is {}, and Tenon gives only tensors", name, kind_of(outputs[index]));
+    }
+    builder.output(name, tensor->id());
   }
   return std::move(builder).finish();
 }

@@ -35,4 +35,12 @@ const Lowering* find_operator(const OperatorName& name, int64_t version) {
   return found == versions->second.end() ? nullptr : &found->second;
 }
 
+std::map<OperatorName, int64_t> defined_operators() {
+  const std::scoped_lock lock(registry().mutex);
+  std::map<OperatorName, int64_t> defined;
+  for (const auto& [name, versions] : registry().operators)
+    defined[name] = versions.rbegin()->first;
+  return defined;
+}
+
 }  // namespace tenon::ops

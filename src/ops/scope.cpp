@@ -1,42 +1,39 @@
 #include "ops/scope.h"
 
-#include <set>
-
+#include "ops/control.h"
 #include "ops/definitions.h"
 
 namespace tenon::ops {
 namespace {
 
-/// Makes `outer` again in another graph, if it is a constant or follows from shapes. A branch can
-/// then fold it, which it could not do with an input.
-std::optional<Array> remake(Array outer, Builder& builder) {
-  if (std::optional<Tensor> tensor = outer.constant()) return constant(builder, *std::move(tensor));
-  std::optional<Dims> elements = outer.known_elements();
-  if (!elements) return std::nullopt;
-  const prim::Sizes sizes{*std::move(elements), to_shape(outer.shape())};
-  return cast(Array(builder, builder.add(sizes, {})), outer.dtype());
-}
+// Functions and nested loops let a small file stand for more nodes than any memory holds. The
+// largest real models have some tens of thousands.
+constexpr int64_t kMostNodes = 1'000'000;
 
 }  // namespace
 
-void Scope::define(const std::string& name, std::optional<Array> value) {
-  if (!bindings_.emplace(name, Binding{value}).second) {
+void Scope::define(const std::string& name, std::optional<Object> value) {
+  if (!bindings_.emplace(name, Binding{std::move(value)}).second) {
     invalid("the value '{}' is defined twice", name);
   }
 }
 
-std::optional<Array> Scope::find(const std::string& name) const {
+std::optional<Object> Scope::find(const std::string& name) const {
   if (name.empty()) return std::nullopt;
-  for (const Scope* scope = this; scope != nullptr; scope = scope->parent_) {
-    const auto found = scope->bindings_.find(name);
-    if (found == scope->bindings_.end()) continue;
-    if (!found->second.refusal.empty()) throw UnsupportedError(found->second.refusal);
-    return found->second.value;
+  const auto found = bindings_.find(name);
+  if (found == bindings_.end()) {
+    invalid("the value '{}' is not an input, an initializer or the output of a node", name);
   }
-  invalid("the value '{}' is not an input, an initializer or the output of a node", name);
+  if (!found->second.refusal.empty()) throw UnsupportedError(found->second.refusal);
+  return found->second.value;
 }
 
-Arrays Scope::lower(const Body& body) {
+Objects Scope::lower(const Body& body) {
+  frame_.node_count += 1 + std::ssize(body.calls);
+  if (frame_.node_count > kMostNodes) {
+    unsupported("with its functions and loops spelled out, the model has over {} nodes",
+                kMostNodes);
+  }
   for (const auto& [name, tensor] : body.constants) define(name, constant(builder_, tensor));
 
   for (const Call& call : body.calls) {
@@ -44,7 +41,7 @@ Arrays Scope::lower(const Body& body) {
     const auto where = [&] {
       return frame_.caller ? "the " + call.op.type + " in its definition" : describe({origin});
     };
-    const Arrays results = with_context(where, [&] { return lower_call(call, origin); });
+    const Objects results = with_context(where, [&] { return lower_call(call, origin); });
     for (size_t index = 0; index < call.outputs.size(); ++index) {
       const std::string& name = call.outputs[index];
       if (name.empty()) continue;
@@ -57,9 +54,9 @@ Arrays Scope::lower(const Body& body) {
     }
   }
 
-  Arrays outputs;
+  Objects outputs;
   for (const std::string& name : body.outputs) {
-    const std::optional<Array> value = find(name);
+    const std::optional<Object> value = find(name);
     if (!value) invalid("output {} of the graph has no value", outputs.size());
     outputs.push_back(*value);
   }
@@ -83,7 +80,7 @@ Attributes Scope::resolve(const Attributes& attributes) const {
   return Attributes(std::move(resolved));
 }
 
-Arrays Scope::lower_call(const Call& call, const Origin& origin) const {
+Objects Scope::lower_call(const Call& call, const Origin& origin) const {
   Inputs inputs;
   for (const std::string& name : call.inputs) inputs.push_back(find(name));
   Attributes attributes = resolve(call.attributes);
@@ -102,16 +99,16 @@ Arrays Scope::lower_call(const Call& call, const Origin& origin) const {
   Call resolved = call;
   resolved.attributes = attributes;
   std::vector<std::optional<Type>> types;
-  for (const std::optional<Array>& input : inputs) {
-    types.push_back(input ? std::optional(input->type()) : std::nullopt);
+  for (const std::optional<Object>& input : inputs) {
+    types.push_back(input ? std::optional(as_array(*input, "each input").type()) : std::nullopt);
   }
   const std::optional<Function> function = frame_.model.standard.expand(resolved, version, types);
   if (!function) unsupported("Tenon lacks {} for these inputs and attributes", to_string(call.op));
   return lower_function(*function, attributes, inputs, origin);
 }
 
-Arrays Scope::lower_function(const Function& function, const Attributes& attributes,
-                             const Inputs& inputs, std::optional<Origin> caller) const {
+Objects Scope::lower_function(const Function& function, const Attributes& attributes,
+                              const Inputs& inputs, std::optional<Origin> caller) const {
   const std::vector<std::string>& parameters = function.body.inputs;
   if (inputs.size() > parameters.size()) {
     invalid("it has {} inputs, but its function takes {}", inputs.size(), parameters.size());
@@ -119,8 +116,8 @@ Arrays Scope::lower_function(const Function& function, const Attributes& attribu
   Attributes::Entries arguments = attributes.entries();
   arguments.insert(function.defaults.entries().begin(), function.defaults.entries().end());
 
-  const Frame frame{frame_.model, function.opsets, Attributes(std::move(arguments)),
-                    std::move(caller)};
+  const Frame frame{frame_.model, function.opsets, frame_.node_count,
+                    Attributes(std::move(arguments)), std::move(caller)};
   Scope scope(frame, builder_);
   for (size_t index = 0; index < parameters.size(); ++index) {
     scope.define(parameters[index], index < inputs.size() ? inputs[index] : std::nullopt);
@@ -128,37 +125,21 @@ Arrays Scope::lower_function(const Function& function, const Attributes& attribu
   return scope.lower(function.body);
 }
 
-Arrays Scope::lower_inline(const Body& body) const {
-  return Scope(frame_, builder_, this).lower(body);
-}
-
-Branches Scope::lower_branches(const std::vector<Subgraph>& bodies) const {
-  std::set<std::string> captured;
-  for (const Subgraph& body : bodies) {
-    std::ranges::move(captures_of(*body), std::inserter(captured, captured.end()));
+Objects Scope::lower_in(Region& region, const Body& body, const Objects& inputs) const {
+  if (inputs.size() != body.inputs.size()) {
+    invalid("its graph has {} inputs, but is given {}", body.inputs.size(), inputs.size());
   }
-
-  Branches branches;
-  for (const Subgraph& body : bodies) {
-    Builder builder;
-    Scope surroundings(frame_, builder);
-    branches.captures.clear();
-    for (const std::string& name : captured) {
-      const std::optional<Array> outer = find(name);
-      std::optional<Array> inner = outer ? remake(*outer, builder) : std::nullopt;
-      if (outer && !inner) {
-        inner = Array(builder, builder.input(name, outer->type()));
-        branches.captures.push_back(*outer);
-      }
-      surroundings.define(name, inner);
-    }
-    const Arrays outputs = surroundings.lower_inline(*body);
-    for (size_t index = 0; index < outputs.size(); ++index) {
-      builder.output(body->outputs[index], outputs[index].id());
-    }
-    branches.graphs.push_back(std::move(builder).finish());
+  Scope scope(frame_, region.builder());
+  for (size_t i = 0; i < inputs.size(); ++i) scope.define(body.inputs[i], inputs[i]);
+  for (const std::string& name : captures_of(body)) {
+    std::optional<Object> object = find(name);
+    if (object) object = with_parts({*object}, [&](Array part) { return region.capture(part); })[0];
+    scope.define(name, std::move(object));
   }
-  return branches;
+  const std::vector<Origin> origins = region.builder().origins();
+  Objects outputs = scope.lower(body);
+  region.builder().set_origins(origins);
+  return outputs;
 }
 
 }  // namespace tenon::ops

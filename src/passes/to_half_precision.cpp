@@ -60,6 +60,8 @@ struct MayBeHalf {
   }
   bool operator()(const prim::Nms& /*nms*/) const { return false; }
   bool operator()(const prim::If& /*choice*/) const { return false; }
+  bool operator()(const prim::Loop& /*loop*/) const { return false; }
+  bool operator()(const prim::BitCast& /*cast*/) const { return false; }
   // Its kernel was initialised for the types that it has.
   bool operator()(const prim::Custom& /*custom*/) const { return false; }
 };

@@ -146,9 +146,10 @@ class Reader {
     return {read(stored->where()), decode(stored->combine())};
   }
 
-  std::optional<prim::Resize::Axis> read(const schema::ResizeAxis* stored) const {
+  std::optional<prim::Resize::Axis> read(const schema::ResizeAxis* stored) {
     if (!stored->size()) return std::nullopt;
-    return {{read(*stored->size()), stored->scale(), stored->crop_start(), stored->crop_end()}};
+    return {{read(*stored->size()), stored->scale(), stored->crop_start(), stored->crop_end(),
+             stored->computed() ? std::optional(list(stored->computed())) : std::nullopt}};
   }
 
   prim::Resize read(const schema::Resize* stored) {
@@ -173,6 +174,15 @@ class Reader {
     return {std::make_shared<Graph>(read(stored->then_branch())),
             std::make_shared<Graph>(read(stored->else_branch())), list(stored->results()),
             symbols(stored->symbols())};
+  }
+
+  prim::Loop read(const schema::Loop* stored) {
+    return {std::make_shared<Graph>(read(stored->body())), stored->carried(),
+            list(stored->results()), symbols(stored->symbols())};
+  }
+
+  prim::Assume read(const schema::Assume* stored) const {
+    return {read(stored->condition()), stored->otherwise()->str()};
   }
 
   prim::Custom::Attribute read(const schema::Attribute* stored) const {
@@ -222,6 +232,11 @@ class Reader {
       case Tag::Bind: return prim::Bind{symbols(node.primitive_as_Bind()->symbols())};
       case Tag::If: return read(node.primitive_as_If());
       case Tag::Custom: return read(node.primitive_as_Custom());
+      case Tag::Loop: return read(node.primitive_as_Loop());
+      case Tag::Assume: return read(node.primitive_as_Assume());
+      case Tag::Seed: return prim::Seed{};
+      case Tag::BitCast: return prim::BitCast{decode(node.primitive_as_BitCast()->dtype())};
+      case Tag::ComputedResize: return read(node.primitive_as_ComputedResize()->resize());
       case Tag::NONE: break;
     }
     throw UnknownNumber("primitive", static_cast<int>(node.primitive_type()));
@@ -242,7 +257,7 @@ class Reader {
 
   Graph read(const schema::Graph* stored) {
     Graph graph{list(stored->values()), {}, list(stored->inputs()), list(stored->outputs())};
-    // The shape rule of an `If` looks at its branches' ports before they are verified.
+    // The shape rules of `If` and `Loop` look at their graphs' ports before they are verified.
     for (const Port& port : graph.inputs) value_at(graph, port.value);
     for (const Port& port : graph.outputs) value_at(graph, port.value);
     graph.nodes.reserve(stored->nodes()->size());

@@ -167,8 +167,10 @@ class Writer {
 
   Offset<schema::ResizeAxis> write(const std::optional<prim::Resize::Axis>& axis) {
     if (!axis) return schema::CreateResizeAxis(out_);
-    const auto& [size, scale, crop_start, crop_end] = *axis;
-    return schema::CreateResizeAxis(out_, write(size), scale, crop_start, crop_end);
+    const auto& [size, scale, crop_start, crop_end, computed] = *axis;
+    return create(schema::CreateResizeAxis,
+                  std::tuple{std::optional(write(size)), scale, crop_start, crop_end,
+                             computed ? list(*computed) : 0});
   }
 
   Offset<schema::Resize> write(const prim::Resize& resize) {
@@ -216,6 +218,27 @@ class Writer {
                                                list(results), list(symbols)});
   }
 
+  Offset<schema::Loop> write(const prim::Loop& loop) {
+    const auto& [body, carried, results, symbols] = loop;
+    return create(schema::CreateLoop,
+                  std::tuple{write(*body), carried, list(results), list(symbols)});
+  }
+
+  Offset<schema::Assume> write(const prim::Assume& assume) {
+    const auto& [condition, otherwise] = assume;
+    return create(schema::CreateAssume, std::tuple{write(condition), write(otherwise)});
+  }
+
+  Offset<schema::Seed> write(const prim::Seed& /*seed*/) {
+    static_assert(std::is_empty_v<prim::Seed>);
+    return schema::CreateSeed(out_);
+  }
+
+  Offset<schema::BitCast> write(const prim::BitCast& cast) {
+    const auto& [dtype] = cast;
+    return schema::CreateBitCast(out_, encode(dtype));
+  }
+
   Offset<schema::Attribute> write(const prim::Custom::Attributes::value_type& attribute) {
     const auto& [name, value] = attribute;
     static_assert(std::variant_size_v<prim::Custom::Attribute> == 6);
@@ -261,10 +284,18 @@ class Writer {
     return {schema::Primitive{schema::PrimitiveTraits<Table>::enum_value}, table.Union()};
   }
 
+  std::pair<schema::Primitive, Offset<void>> write_tagged(const Primitive& primitive) {
+    const auto* resize = std::get_if<prim::Resize>(&primitive);
+    const auto is_computed = [](const auto& axis) { return axis && axis->computed; };
+    if (resize != nullptr && std::ranges::any_of(resize->axes, is_computed)) {
+      return tagged(schema::CreateComputedResize(out_, write(*resize)));
+    }
+    return std::visit([this](const auto& each) { return tagged(this->write(each)); }, primitive);
+  }
+
   Offset<schema::Node> write(const Node& node) {
     const auto& [primitive, inputs, outputs, origins] = node;
-    const auto [tag, table] =
-        std::visit([this](const auto& each) { return tagged(this->write(each)); }, primitive);
+    const auto [tag, table] = write_tagged(primitive);
     return create(schema::CreateNode,
                   std::tuple{tag, table, list(inputs), list(outputs), list(origins)});
   }

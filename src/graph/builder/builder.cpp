@@ -30,8 +30,8 @@ std::vector<const Type*> types_of(const Graph& graph, std::span<const ValueId> v
 bool can_fold(const Graph& graph, const Primitive& primitive, std::span<const ValueId> inputs) {
   return std::ranges::all_of(inputs, [&](ValueId input) { return graph.constant(input); }) &&
          !std::holds_alternative<prim::Bind>(primitive) &&
-         !std::holds_alternative<prim::If>(primitive) && symbols_used(primitive).empty() &&
-         runs_on_host(primitive);
+         !std::holds_alternative<prim::Seed>(primitive) && subgraphs_of(primitive).empty() &&
+         symbols_used(primitive).empty() && runs_on_host(primitive);
 }
 
 /// The value of an expression that reads no input, in every place of a shape of this rank.

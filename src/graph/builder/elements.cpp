@@ -36,6 +36,7 @@ class Follower {
 
   Elements operator()(const auto& /*primitive*/) const { return unknown(); }
   Elements operator()(const prim::Reshape& /*reshape*/) const { return known_[0]; }
+  Elements operator()(const prim::Assume& /*assume*/) const { return known_[0]; }
   Elements operator()(const prim::Transpose& transpose) const { return moved(transpose); }
   Elements operator()(const prim::Slice& slice) const { return moved(slice); }
   Elements operator()(const prim::Broadcast& broadcast) const { return moved(broadcast); }

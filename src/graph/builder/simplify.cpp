@@ -15,6 +15,11 @@ struct IsIdentity {
   bool operator()(const prim::Reshape& /*reshape*/) const { return true; }
   bool operator()(const prim::Broadcast& /*broadcast*/) const { return true; }
   bool operator()(const prim::Annotate& /*annotate*/) const { return true; }
+  bool operator()(const prim::Resize& resize) const {
+    return std::ranges::none_of(resize.axes, [](const auto& axis) { return axis.has_value(); });
+  }
+  bool operator()(const prim::BitCast& /*cast*/) const { return true; }
+  bool operator()(const prim::Assume& assume) const { return assume.condition.is_constant(); }
   bool operator()(const prim::Concat& /*concat*/) const { return input_count == 1; }
   bool operator()(const prim::Transpose& transpose) const {
     return std::ranges::is_sorted(transpose.order);
@@ -38,6 +43,11 @@ ValueId skip_reshape(const Graph& graph, ValueId value, const Type& type) {
   const Dim count = product(graph.type(value).shape);
   const bool checked = count == product(graph.type(source).shape) || count == product(type.shape);
   return checked ? source : value;
+}
+
+bool keeps(const prim::Resize::Axis& axis, const Dim& size) {
+  return axis.size == size && axis.scale.value_or(1) == 1 && axis.crop_start == 0 &&
+         axis.crop_end == 1 && !axis.computed;
 }
 
 const Tensor* single_constant(const Graph& graph, ValueId value) {
@@ -66,10 +76,15 @@ bool changes_nothing(const Graph& graph, const Primitive& primitive,
   return std::visit(IsIdentity{inputs.size()}, primitive) && graph.type(inputs[0]) == type;
 }
 
-void simplify_inputs(const Graph& graph, const Primitive& primitive, std::vector<ValueId>& inputs,
+void simplify_inputs(const Graph& graph, Primitive& primitive, std::vector<ValueId>& inputs,
                      const Type& type) {
   if (std::holds_alternative<prim::Reshape>(primitive)) {
     inputs[0] = skip_reshape(graph, inputs[0], type);
+  } else if (auto* resize = std::get_if<prim::Resize>(&primitive)) {
+    for (int index = 0; index < type.rank(); ++index) {
+      std::optional<prim::Resize::Axis>& axis = resize->axes[index];
+      if (axis && keeps(*axis, graph.type(inputs[0]).shape[index])) axis.reset();
+    }
   } else if (const auto* concat = std::get_if<prim::Concat>(&primitive)) {
     if (type.shape[concat->axis] == 0) return;
     Dims empty = type.shape;

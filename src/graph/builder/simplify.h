@@ -10,8 +10,9 @@ bool changes_nothing(const Graph& graph, const Primitive& primitive,
                      const std::vector<ValueId>& inputs, const Type& type);
 
 /// Replaces inputs with simpler ones that give the same output: what an earlier reshape was given,
-/// or a concatenation's parts without the empty ones.
-void simplify_inputs(const Graph& graph, const Primitive& primitive, std::vector<ValueId>& inputs,
+/// or a concatenation's parts without the empty ones. A resize forgets the axes that it leaves
+/// alone.
+void simplify_inputs(const Graph& graph, Primitive& primitive, std::vector<ValueId>& inputs,
                      const Type& type);
 
 /// Moves constants of one element into the expression, merges repeated inputs and removes unread

@@ -4,6 +4,7 @@
 #include "graph/custom_kernel.h"
 #include "graph/reference.h"
 #include "graph/reference/primitives.h"
+#include "graph/turns.h"
 
 namespace tenon {
 namespace {
@@ -14,11 +15,12 @@ struct Dispatch {
   std::vector<Tensor> operator()(const auto& primitive) const { return {run(primitive, call)}; }
   std::vector<Tensor> operator()(const prim::Bind& /*bind*/) const { fail(); }
   std::vector<Tensor> operator()(const prim::If& /*branches*/) const { fail(); }
+  std::vector<Tensor> operator()(const prim::Loop& /*loop*/) const { fail(); }
   std::vector<Tensor> operator()(const prim::Custom& custom) const {
     return custom.kernel->evaluate(custom, call.types, call.inputs, {});
   }
 
-  [[noreturn]] static void fail() { invalid("bind and if can be evaluated only in a graph"); }
+  [[noreturn]] static void fail() { invalid("bind, if and loop can be evaluated only in a graph"); }
 };
 
 /// Evaluates on the tensors' own shapes. `declared` is empty, or gives their quantisation.
@@ -110,6 +112,12 @@ class Interpreter {
     if (const auto* branches = node.as<prim::If>()) {
       outputs = evaluate(is_true(inputs[0]) ? *branches->then_branch : *branches->else_branch,
                          std::span(inputs).subspan(1), bindings_);
+    } else if (const auto* loop = node.as<prim::Loop>()) {
+      Workspace host;
+      Bindings inner = bindings_;
+      outputs = take_turns(*loop, inputs, inner, host, [&](std::span<const Tensor> arguments) {
+        return evaluate(*loop->body, arguments, inner);
+      });
     } else {
       outputs = evaluate(graph_, node, inputs, bindings_);
     }

@@ -29,6 +29,7 @@ Tensor run(const prim::Transpose& transpose, const Call& call);
 Tensor run(const prim::Slice& slice, const Call& call);
 Tensor run(const prim::Broadcast& broadcast, const Call& call);
 Tensor run(const prim::Annotate& annotate, const Call& call);
+Tensor run(const prim::BitCast& cast, const Call& call);
 Tensor run(const prim::Concat& concat, const Call& call);
 Tensor run(const prim::Pad& pad, const Call& call);
 Tensor run(const prim::Gather& gather, const Call& call);
@@ -39,6 +40,8 @@ Tensor run(const prim::Nms& nms, const Call& call);
 Tensor run(const prim::NonZero& non_zero, const Call& call);
 Tensor run(const prim::Sizes& sizes, const Call& call);
 Tensor run(const prim::Iota& iota, const Call& call);
+Tensor run(const prim::Assume& assume, const Call& call);
+Tensor run(const prim::Seed& seed, const Call& call);
 
 /// Evaluates a primitive that has one output on tensors that are not quantised.
 Tensor compute(const Primitive& primitive, const std::vector<Tensor>& inputs);

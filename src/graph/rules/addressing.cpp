@@ -109,6 +109,16 @@ Type rule(const prim::Annotate& annotate, Inputs inputs) {
   return {inputs[0]->dtype, inputs[0]->shape, annotate.quantization};
 }
 
+Type rule(const prim::BitCast& cast, Inputs inputs) {
+  check_count(inputs, 1, 1);
+  const DType from = inputs[0]->dtype;
+  if (size_of(from) != size_of(cast.dtype) || from == DType::boolean ||
+      cast.dtype == DType::boolean) {
+    invalid("the bits of {} cannot be read as {}", name_of(from), name_of(cast.dtype));
+  }
+  return {cast.dtype, inputs[0]->shape};
+}
+
 Type rule(const prim::Concat& concat, Inputs inputs) {
   check_count(inputs, 1, std::numeric_limits<size_t>::max());
   const Type& first = *inputs[0];
@@ -167,6 +177,9 @@ Type rule(const prim::Resize& resize, Inputs inputs) {
     if (const std::optional<float> scale = settings->scale;
         scale && !(std::isfinite(*scale) && *scale > 0)) {
       invalid("the scale of axis {} must be positive, not {}", axis, *scale);
+    }
+    if (settings->computed && settings->computed->size() != 3) {
+      invalid("axis {} needs 3 computed numbers, not {}", axis, *settings->computed);
     }
     if (shape[axis] == 0 && differ(settings->size, 0)) {
       invalid("axis {} of the input {} has no elements to resize", axis, input.shape);

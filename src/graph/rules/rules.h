@@ -22,6 +22,7 @@ Type rule(const prim::Transpose& transpose, Inputs inputs);
 Type rule(const prim::Slice& slice, Inputs inputs);
 Type rule(const prim::Broadcast& broadcast, Inputs inputs);
 Type rule(const prim::Annotate& annotate, Inputs inputs);
+Type rule(const prim::BitCast& cast, Inputs inputs);
 Type rule(const prim::Concat& concat, Inputs inputs);
 Type rule(const prim::Pad& pad, Inputs inputs);
 Type rule(const prim::Gather& gather, Inputs inputs);
@@ -33,7 +34,10 @@ Type rule(const prim::NonZero& non_zero, Inputs inputs);
 Type rule(const prim::Sizes& sizes, Inputs inputs);
 Type rule(const prim::Iota& iota, Inputs inputs);
 std::vector<Type> rule(const prim::Bind& bind, Inputs inputs);
+Type rule(const prim::Assume& assume, Inputs inputs);
+Type rule(const prim::Seed& seed, Inputs inputs);
 std::vector<Type> rule(const prim::If& branches, Inputs inputs);
+std::vector<Type> rule(const prim::Loop& loop, Inputs inputs);
 std::vector<Type> rule(const prim::Custom& custom, Inputs inputs);
 
 // Each check throws `InvalidError`. `what` names the operand, as in "the input".

@@ -2,6 +2,7 @@
 
 #include "graph/reference/arrays.h"
 #include "onnx/export/operators.h"
+#include "ops/element_types.h"
 #include "plugin/tensors.h"
 #include "tenon/node_description.h"
 
@@ -100,9 +101,33 @@ Results write(const prim::Bind& bind, Scope& scope) {
   return {};
 }
 
+/// ONNX has no assertion.
+Name write(const prim::Assume& /*assume*/, Scope& scope) {
+  return scope.input(0);
+}
+
+Name write(const prim::Seed& /*seed*/, Scope& scope) {
+  Emitter& out = scope.out();
+  const Name real = out.emit(
+      "RandomUniform", {},
+      {{"shape", Integers{1}}, {"high", 0x1p53F}, {"dtype", int64_t{ops::code_of(DType::f64)}}});
+  return out.reshape(out.cast(real, DType::f64, DType::i64), {});
+}
+
+Name write(const prim::BitCast& cast, Scope& scope) {
+  constexpr int64_t kBitCastOpset = 26;
+  scope.out().document().require("", kBitCastOpset);
+  return scope.out().emit("BitCast", {scope.input(0)}, {{"to", int64_t{ops::code_of(cast.dtype)}}});
+}
+
 Results write(const prim::If& choice, Scope& scope) {
-  const Attributes branches{{"then_branch", scope.branch(*choice.then_branch)},
-                            {"else_branch", scope.branch(*choice.else_branch)}};
+  Names captures = scope.inputs();
+  captures.erase(captures.begin());
+  const auto branch = [&](const Graph& graph) {
+    return std::make_shared<const ops::Body>(scope.subgraph(graph, captures));
+  };
+  const Attributes branches{{"then_branch", branch(*choice.then_branch)},
+                            {"else_branch", branch(*choice.else_branch)}};
   return as_held(
       scope.out().emit_all({"", "If"}, {scope.input(0)}, branches, choice.results.size()));
 }

@@ -43,8 +43,14 @@ Name write(const prim::NonZero& non_zero, Scope& scope);
 Name write(const prim::Sizes& sizes, Scope& scope);
 Name write(const prim::Iota& iota, Scope& scope);
 Results write(const prim::Bind& bind, Scope& scope);
+Name write(const prim::Assume& assume, Scope& scope);
+Name write(const prim::Seed& seed, Scope& scope);
+Name write(const prim::BitCast& cast, Scope& scope);
 Results write(const prim::If& choice, Scope& scope);
 Results write(const prim::Custom& custom, Scope& scope);
+
+// loop.cpp
+Results write(const prim::Loop& loop, Scope& scope);
 
 /// The entry of `names` for an enumerator.
 template <class Enum>

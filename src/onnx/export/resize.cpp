@@ -93,6 +93,8 @@ Name write(const Resize& resize, Scope& scope) {
   bool by_sizes = true;
   for (int index = 0; index < std::ssize(from); ++index) {
     const std::optional<Resize::Axis>& axis = resize.axes[index];
+    if (axis && axis->computed)
+      unsupported("Tenon does not export scales or regions that a run computes");
     axes.push_back(index);
     scales.push_back(axis ? axis->scale.value_or(1) : 1);
     by_scales &= !axis || scale_decides(*axis, from[index]);

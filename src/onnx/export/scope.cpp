@@ -36,10 +36,8 @@ ops::Body Scope::write(const Graph& graph, Document& document) {
   return Scope(graph, Emitter(document), true).run(inputs);
 }
 
-ops::Subgraph Scope::branch(const Graph& graph) {
-  Names captures = inputs();
-  captures.erase(captures.begin());
-  return std::make_shared<const ops::Body>(Scope(graph, out_.branch(), false).run(captures));
+ops::Body Scope::subgraph(const Graph& graph, const Names& inputs) {
+  return Scope(graph, out_.branch(), false).run(inputs);
 }
 
 ops::Body Scope::run(const Names& inputs) && {

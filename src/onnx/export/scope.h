@@ -33,8 +33,8 @@ class Scope {
   /// The input, transposed by `order`.
   Name input(size_t index, const Order& order) { return in_order(node_->inputs[index], order); }
   Names inputs();
-  /// A branch that takes all inputs but the first.
-  ops::Subgraph branch(const Graph& graph);
+  /// A graph inside this one, whose inputs are the tensors of these names.
+  ops::Body subgraph(const Graph& graph, const Names& inputs);
   /// Tells readers of the model the type of a tensor.
   void declare(const Name& name, Type type);
 

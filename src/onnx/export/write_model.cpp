@@ -77,7 +77,14 @@ struct AttributeWriter {
     onnx::GraphProto& graph = *proto.mutable_g();
     graph.set_name(proto.name());
     write_body(*branch, declarations, graph);
-    for (const Name& name : branch->outputs) graph.add_output()->set_name(name);
+    const auto write_port = [&](const Name& name, onnx::ValueInfoProto& port) {
+      port.set_name(name);
+      const auto found = declarations.types.find(name);
+      if (found != declarations.types.end())
+        write_info(name, found->second, declarations.named, port);
+    };
+    for (const Name& name : branch->inputs) write_port(name, *graph.add_input());
+    for (const Name& name : branch->outputs) write_port(name, *graph.add_output());
     return Attribute::GRAPH;
   }
 };

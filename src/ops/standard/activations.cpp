@@ -62,7 +62,20 @@ Array clip(const Context& node) {
       inputs);
 }
 
+/// The gate goes through another operator, which takes this one's attributes.
+auto gated(std::string_view activation) {
+  return [activation](const Context& node) {
+    const DType dtype = node.input(0).dtype();
+    const Array gate =
+        node.call(activation, {cast(node.input(0), working_type(dtype))}, node.entries());
+    return map([&](auto a, auto b) { return cast(a * cast(b, a.dtype()), dtype); }, gate,
+               node.input(1));
+  };
+}
+
 TENON_OPERATOR(kOnnx, "Clip", 6, clip);
+TENON_OPERATOR(kOnnx, "SwiGLU", 28, gated("Swish"));
+TENON_OPERATOR(kOnnx, "GeGLU", 29, gated("Gelu"));
 
 }  // namespace
 }  // namespace tenon::ops

@@ -25,7 +25,10 @@ TENON_POINTWISE(kOnnx, "Sign", [](auto x) {
 
 TENON_POINTWISE(kOnnx, "Mod", [](auto a, auto b, const op::Attributes& given) {
   const auto rest = remainder(a, b);
-  return given.flag("fmod") ? rest : where((rest != 0) & ((rest < 0) ^ (b < 0)), rest + b, rest);
+  const auto floored = where((rest != 0) & ((rest < 0) ^ (b < 0)), rest + b, rest);
+  if (given.flag("fmod")) return rest;
+  // Even a zero takes the sign of the divisor.
+  return is_float(a.dtype()) ? where(b < 0, -abs(floored), abs(floored)) : floored;
 });
 
 Traced power(const Traced& base, const Traced& exponent) {
@@ -50,15 +53,15 @@ Array lower_pow(const Context& node) {
 
 TENON_OPERATOR(kOnnx, "Pow", 7, lower_pow);
 
-Array sum(const Context& node) {
+Array sum_all(const Context& node) {
   return map_all(
       [](std::span<const Traced> x) { return std::accumulate(x.begin() + 1, x.end(), x[0]); },
       node.inputs());
 }
 
-TENON_OPERATOR(kOnnx, "Sum", 6, sum);
+TENON_OPERATOR(kOnnx, "Sum", 6, sum_all);
 TENON_OPERATOR(kOnnx, "Mean", 6, [](const Context& node) {
-  return map([&](auto total) { return total / node.inputs().size(); }, sum(node));
+  return map([&](auto total) { return total / node.inputs().size(); }, sum_all(node));
 });
 
 /// ONNX's Min and Max pass on a NaN from any input, the primitives only from the first.

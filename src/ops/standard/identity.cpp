@@ -10,7 +10,14 @@ TENON_POINTWISE(kOnnx, "Cast", [](auto x, const op::Attributes& given) {
 });
 TENON_OPERATOR(kOnnx, "CastLike", 15,
                [](const Context& node) { return cast(node.input(0), node.input(1).dtype()); });
-TENON_OPERATOR(kOnnx, "Identity", 1, [](const Context& node) { return node.input(0); });
+TENON_OPERATOR(kOnnx, "Identity", 1, [](const Context& node) { return node.object(0); });
+TENON_OPERATOR(kOnnx, "BitCast", 26, [](const Context& node) {
+  const Array x = node.input(0);
+  const DType to = node.dtype("to");
+  // Between integers of one width, a cast keeps the bits, and it fuses.
+  const bool casts = !is_float(to) && !is_float(x.dtype()) && size_of(to) == size_of(x.dtype());
+  return casts ? cast(x, to) : emit(prim::BitCast{to}, {x});
+});
 
 Arrays dropout(const Context& node) {
   const auto is_zero = [](Array x) { return constant_reals(x) == std::vector{0.0}; };

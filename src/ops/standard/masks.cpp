@@ -36,6 +36,17 @@ Array one_hot(const Context& node) {
              slice(values, 0, {0, 1}), slice(values, 0, {1, 1}));
 }
 
+Array eye_like(const Context& node) {
+  const Array x = node.input(0);
+  if (x.rank() != 2) invalid("the input must be a matrix, but has the shape {}", x.shape());
+  const auto on_diagonal = [&](auto row, auto column) {
+    return cast(column - row == node.integer("k", 0), node.dtype("dtype", x.dtype()));
+  };
+  return map(on_diagonal, indices_along(node.builder(), x.dim(0), 0, 2),
+             iota(node.builder(), x.dim(1)));
+}
+
+TENON_OPERATOR(kOnnx, "EyeLike", 9, eye_like);
 TENON_OPERATOR(kOnnx, "Trilu", 14, trilu);
 TENON_OPERATOR(kOnnx, "OneHot", 9, one_hot);
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "ops/registry.h"
 
 namespace tenon::ops {
@@ -114,6 +116,34 @@ Array local_response_normalization(const Context& node) {
   return cast(map(damp, x, reshape(emit(pool, {squares}), shape)), dtype);
 }
 
+Array mean_variance_normalization(const Context& node) {
+  const DType dtype = node.input(0).dtype();
+  const Array x = cast(node.input(0), working_type(dtype));
+  Axes axes = resolve_axes(node.integers("axes", Integers{0, 2, 3}), x.rank());
+  if (axes.empty()) axes = axes_between(0, x.rank());
+  std::ranges::sort(axes);
+  const auto mean_of = [&](Array values) { return reduce(prim::Reduce::Kind::mean, values, axes); };
+  const Array centred = map([](auto a, auto b) { return a - b; }, x, mean_of(x));
+  const auto scaled = [&](auto value, auto variance) {
+    return cast(value / (sqrt(variance) + node.real("epsilon", 1e-9F)), dtype);
+  };
+  return map(scaled, centred, mean_of(map([](auto a) { return a * a; }, centred)));
+}
+
+Array rms_normalization(const Context& node) {
+  const Array x = cast(node.input(0), working_type(node.input(0).dtype()));
+  const Array gain = node.input(1);
+  const Array mean = reduce(prim::Reduce::Kind::mean, map([](auto a) { return a * a; }, x),
+                            axes_between(node.axis(x.rank(), -1), x.rank()));
+  const Array factor = map([&](auto value) { return 1 / sqrt(value + epsilon_of(node)); }, mean);
+  return map([](auto value, auto a, auto b) { return cast(value * a, b.dtype()) * b; }, x, factor,
+             gain);
+}
+
+TENON_OPERATOR(kOnnx, "MeanVarianceNormalization", 9, mean_variance_normalization);
+TENON_OPERATOR(kOnnx, "RMSNormalization", 23, rms_normalization);
+// ONNX Runtime's name for it, in the standard domain.
+TENON_OPERATOR(kOnnx, "SimplifiedLayerNormalization", 1, rms_normalization);
 TENON_OPERATOR(kOnnx, "BatchNormalization", 7, batch_normalization);
 TENON_OPERATOR(kOnnx, "InstanceNormalization", 6, instance_normalization);
 TENON_OPERATOR(kOnnx, "GroupNormalization", 18, group_normalization);

@@ -1,13 +1,23 @@
 #include "ops/registry.h"
+#include "ops/standard/computed_axes.h"
 
 namespace tenon::ops {
 namespace {
 
-Array pad(const Context& node) {
+Dims pads_of_all_axes(const Context& node, Array axes) {
+  const Array given = reshape(node.input(1), {2, axes.size()});
+  const Array none = filled(node.builder(), DType::i64, 0, {node.input(0).rank()});
+  return concat({placed(none, axes, pick(given, 0, 0)), placed(none, axes, pick(given, 0, 1))}, 0)
+      .elements();
+}
+
+Array lower_pad(const Context& node) {
   using Mode = prim::Pad::Mode;
   const Array x = node.input(0);
-  const Dims pads = node.dims("pads", 1);
-  const std::optional<Integers> given_axes = node.fixed_integers("axes", 3);
+  const std::optional<Array> computed = node.computed_integers(3);
+  const Dims pads = computed ? pads_of_all_axes(node, *computed) : node.dims("pads", 1);
+  const std::optional<Integers> given_axes =
+      computed ? std::nullopt : node.fixed_integers("axes", 3);
   const Axes axes = given_axes ? resolve_axes(*given_axes, x.rank()) : axes_between(0, x.rank());
   if (pads.size() != 2 * axes.size()) {
     invalid("{} axes need {} pads, not {}", axes.size(), 2 * axes.size(), pads);
@@ -39,7 +49,7 @@ Array pad(const Context& node) {
                     : emit(crop, {emit(padding, {x, fill})});
 }
 
-TENON_OPERATOR(kOnnx, "Pad", 2, pad);
+TENON_OPERATOR(kOnnx, "Pad", 2, lower_pad);
 
 }  // namespace
 }  // namespace tenon::ops

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "ops/registry.h"
+#include "ops/standard/computed_axes.h"
 
 namespace tenon::ops {
 namespace {
@@ -10,10 +11,6 @@ using Kind = prim::Reduce::Kind;
 
 /// Reduces `x` over sorted `axes`, which may be none, and keeps them as dimensions of 1.
 using Reduction = std::function<Array(Array x, const Axes& axes)>;
-
-Array reduce(Kind kind, Array x, const Axes& axes) {
-  return axes.empty() ? x : emit(prim::Reduce{kind, axes}, {x});
-}
 
 Reduction plain(Kind kind) {
   return [kind](Array x, const Axes& axes) { return reduce(kind, x, axes); };
@@ -56,9 +53,28 @@ Array keep_or_drop(const Context& node, Array reduced, const Axes& axes) {
   return node.flag("keepdims", true) ? reduced : squeeze(reduced, axes);
 }
 
+/// Each axis is split in two, of which one has its size and the other 1. The second ones are
+/// reduced.
+Array over_computed_axes(const Context& node, const Reduction& reduction, Array axes) {
+  const Array x = node.input(0);
+  const Array shape = sizes(node.builder(), x.shape());
+  const auto part = [&](int flagged) {
+    return map([=](auto flag, auto size) { return where(flag == flagged, size, 1); },
+               axis_flags(axes, x.rank()), shape);
+  };
+  Axes seconds;
+  for (int axis = 0; axis < x.rank(); ++axis) seconds.push_back(2 * axis + 1);
+  const Array split = reshape(stack({part(0), part(1)}, 1), {2 * x.rank()});
+  const Array reduced = squeeze(reduction(reshape(x, split.elements()), seconds), seconds);
+  if (node.flag("keepdims", true)) return reduced;
+  return reshape(reduced, take(shape, other_axes(axes, x.rank())).elements());
+}
+
 auto over_given_axes(Reduction reduction) {
   return [reduction = std::move(reduction)](const Context& node) {
     const Array x = node.input(0);
+    if (const auto axes = node.computed_integers(1))
+      return over_computed_axes(node, reduction, *axes);
     Axes axes = resolve_axes(node.fixed_integers("axes", 1).value_or(Integers()), x.rank());
     if (axes.empty() && !node.flag("noop_with_empty_axes")) axes = axes_between(0, x.rank());
     std::ranges::sort(axes);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ops/registry.h"
+#include "ops/standard/computed_axes.h"
 
 namespace tenon::ops {
 namespace {
@@ -81,22 +82,37 @@ Array lower_flatten(const Context& node) {
 
 Array lower_squeeze(const Context& node) {
   const Array x = node.input(0);
+  if (const std::optional<Array> axes = node.computed_integers(1)) {
+    return reshape(x,
+                   take(sizes(node.builder(), x.shape()), other_axes(*axes, x.rank())).elements());
+  }
   const Integers given = node.fixed_integers("axes", 1).value_or(Integers());
   if (!given.empty()) return squeeze(x, resolve_axes(given, x.rank()));
+
   Axes axes;
+  Array checked = x;
   for (int axis = 0; axis < x.rank(); ++axis) {
-    if (x.dim(axis) == 1) {
+    const Dim size = x.dim(axis);
+    if (size == 1) {
       axes.push_back(axis);
-    } else if (!differ(x.dim(axis), 1)) {
-      unsupported("without 'axes', the rank would depend on the sizes in {}. Give the axes.",
-                  x.shape());
+    } else if (!differ(size, 1)) {
+      checked = assume(checked, size - 1,
+                       fmt::format("without 'axes', Tenon keeps axis {} of {}, whose size is free, "
+                                   "but here it is 1. Give the axes, or fix that size.",
+                                   axis, x.shape()));
     }
   }
-  return squeeze(x, axes);
+  return squeeze(checked, axes);
 }
 
 Array lower_unsqueeze(const Context& node) {
   const Array x = node.input(0);
+  if (const std::optional<Array> axes = node.computed_integers(1)) {
+    const int rank = x.rank() + static_cast<int>(axes->size().value());
+    const Array ones = filled(node.builder(), DType::i64, 1, {rank});
+    return reshape(
+        x, placed(ones, other_axes(*axes, rank), sizes(node.builder(), x.shape())).elements());
+  }
   const std::optional<Integers> axes = node.fixed_integers("axes", 1);
   if (!axes) invalid("'axes' is missing");
   return unsqueeze(x, resolve_axes(*axes, x.rank() + static_cast<int>(axes->size())));

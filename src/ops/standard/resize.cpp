@@ -8,13 +8,22 @@ namespace {
 
 using prim::Resize;
 
-/// The constants in input `index`. Exporters write an empty tensor for an absent one.
-std::vector<double> fixed_reals(const Context& node, std::string_view name, int index) {
+/// Exporters write an empty tensor for an absent input.
+std::optional<Array> reals_of(const Context& node, int index) {
   const std::optional<Array> input = node.optional_input(index);
-  if (!input || input->size() == 0) return {};
-  std::optional<std::vector<double>> values = constant_reals(*input);
-  if (!values) unsupported("'{}' must be a constant, but is computed in a run", name);
-  return *std::move(values);
+  if (!input || input->size() == 0) return std::nullopt;
+  return cast(reshape(*input, {input->size()}), DType::f32);
+}
+
+/// In the form of `Resize::Axis::computed`.
+Dims in_units(Array reals) {
+  return map([](auto x) { return cast(round(cast(x, DType::f64) * Resize::kUnit), DType::i64); },
+             reals)
+      .elements();
+}
+
+Resize::Axis computed_axis(const Dim& size, const Dim& scale) {
+  return {.size = size, .computed = Dims{scale, 0, static_cast<int64_t>(Resize::kUnit)}};
 }
 
 /// floor(size * scale), with the product rounded to float as ONNX Runtime does: 10 * 0.7 is 7,
@@ -34,25 +43,72 @@ Dim scaled_size(Builder& builder, const Dim& size, float scale) {
   return cast(map([scale](auto x) { return x * scale; }, real), DType::i64).elements()[0];
 }
 
-void check_count(std::string_view name, size_t count, size_t needed) {
-  if (count != needed) invalid("'{}' has {} values, but needs {}", name, count, needed);
+void check_count(std::string_view name, const Dim& count, size_t needed) {
+  if (count != static_cast<int64_t>(needed))
+    invalid("'{}' has {} values, but needs {}", name, count, needed);
 }
 
 /// One per axis of `from`.
 using Targets = std::vector<Resize::Axis>;
 
-Targets by_scales(const Context& node, const Dims& from, const std::vector<double>& scales) {
+Targets by_scales(const Dims& from, Array scales) {
   check_count("scales", scales.size(), from.size());
   Targets targets;
-  for (size_t i = 0; i < from.size(); ++i) {
-    const auto scale = static_cast<float>(scales[i]);
-    targets.push_back({scaled_size(node.builder(), from[i], scale), scale});
+  if (const std::optional<std::vector<double>> known = constant_reals(scales)) {
+    for (size_t i = 0; i < from.size(); ++i) {
+      const auto scale = static_cast<float>((*known)[i]);
+      targets.push_back({scaled_size(scales.builder(), from[i], scale), scale});
+    }
+    return targets;
+  }
+  const auto scaled = [](auto size, auto scale) {
+    return cast(cast(size, DType::f32) * scale, DType::i64);
+  };
+  const Dims to = map(scaled, sizes(scales.builder(), from), scales).elements();
+  const Dims units = in_units(scales);
+  for (size_t i = 0; i < from.size(); ++i) targets.push_back(computed_axis(to[i], units[i]));
+  return targets;
+}
+
+/// All axes take the least or the greatest of the scales that the limits ask for.
+Targets by_one_scale(Builder& builder, const Dims& from, const Dims& limits,
+                     prim::Reduce::Kind which) {
+  const Array lengths = cast(sizes(builder, from), DType::f64);
+  const Array ratios = map([](auto limit, auto length) { return cast(limit, DType::f64) / length; },
+                           sizes(builder, limits), lengths);
+  const Array scale = reduce(which, ratios, {0});
+  const auto rounded = [](auto length, auto factor) {
+    return cast(length * factor + 0.5, DType::i64);
+  };
+  const std::optional<std::vector<double>> known = constant_reals(scale);
+  Targets targets;
+  for (const Dim& size : map(rounded, lengths, scale).elements()) {
+    targets.push_back(known ? Resize::Axis{size, static_cast<float>(known->front())}
+                            : computed_axis(size, in_units(scale).front()));
   }
   return targets;
 }
 
+void crop(Targets& targets, Array region) {
+  const size_t count = targets.size();
+  check_count("roi", region.size(), 2 * count);
+  const std::optional<std::vector<double>> known = constant_reals(region);
+  const Dims units = in_units(region);
+  for (size_t i = 0; i < count; ++i) {
+    Resize::Axis& target = targets[i];
+    if (known && !target.computed) {
+      target.crop_start = static_cast<float>((*known)[i]);
+      target.crop_end = static_cast<float>((*known)[count + i]);
+      continue;
+    }
+    const Dim scale = target.computed ? target.computed->front()
+                                      : Dim(std::llround(target.scale.value_or(0) * Resize::kUnit));
+    target = {.size = target.size, .computed = Dims{scale, units[i], units[count + i]}};
+  }
+}
+
 Targets by_sizes(const Context& node, const Dims& from, const Dims& sizes) {
-  check_count("sizes", sizes.size(), from.size());
+  check_count("sizes", std::ssize(sizes), from.size());
   enum class Policy : uint8_t { stretch, not_larger, not_smaller };
   const auto policy =
       node.choice<Policy>("keep_aspect_ratio_policy", {{"stretch", Policy::stretch},
@@ -64,33 +120,16 @@ Targets by_sizes(const Context& node, const Dims& from, const Dims& sizes) {
     return targets;
   }
 
-  if (!is_constant(from) || !is_constant(sizes)) {
-    unsupported("Tenon keeps the aspect ratio only between constant sizes, not from {} to {}", from,
-                sizes);
-  }
   if (product(from) == 0) invalid("the empty shape {} has no aspect ratio", from);
-  std::vector<double> ratios(from.size());
-  for (size_t i = 0; i < from.size(); ++i) {
-    ratios[i] = static_cast<double>(sizes[i].value()) / static_cast<double>(from[i].value());
-  }
-  const double scale =
-      policy == Policy::not_larger ? std::ranges::min(ratios) : std::ranges::max(ratios);
-  for (const Dim& size : from) {
-    targets.push_back(
-        {std::llround(scale * static_cast<double>(size.value())), static_cast<float>(scale)});
-  }
-  return targets;
+  using Kind = prim::Reduce::Kind;
+  return by_one_scale(node.builder(), from, sizes,
+                      policy == Policy::not_larger ? Kind::min : Kind::max);
 }
 
-/// `resize` has everything but its axes. Those that would not change stay absent.
+/// `resize` has everything but its axes.
 Array apply(Resize resize, Array x, const Axes& axes, const Targets& targets) {
   resize.axes.resize(x.rank());
-  for (size_t i = 0; i < axes.size(); ++i) {
-    const Resize::Axis& target = targets[i];
-    const bool unchanged = target.size == x.dim(axes[i]) && target.scale.value_or(1) == 1 &&
-                           target.crop_start == 0 && target.crop_end == 1;
-    if (!unchanged) resize.axes[axes[i]] = target;
-  }
+  for (size_t i = 0; i < axes.size(); ++i) resize.axes[axes[i]] = targets[i];
   return emit(std::move(resize), {x});
 }
 
@@ -135,19 +174,16 @@ Array resize(const Context& node) {
   Dims from;
   for (const int axis : axes) from.push_back(x.dim(axis));
 
-  const std::vector<double> scales = fixed_reals(node, "scales", 2);
+  const std::optional<Array> scales = reals_of(node, 2);
   const Dims sizes = node.optional_dims("sizes", 3).value_or(Dims());
-  if (scales.empty() == sizes.empty()) invalid("it needs either 'scales' or 'sizes'");
-  Targets targets = sizes.empty() ? by_scales(node, from, scales) : by_sizes(node, from, sizes);
+  if (scales.has_value() != sizes.empty()) invalid("it needs either 'scales' or 'sizes'");
+  Targets targets = scales ? by_scales(from, *scales) : by_sizes(node, from, sizes);
 
   Resize settings = settings_of(node);
   if (settings.coordinates == Resize::Coordinates::crop_and_resize) {
-    const std::vector<double> region = fixed_reals(node, "roi", 1);
-    check_count("roi", region.size(), 2 * axes.size());
-    for (size_t i = 0; i < axes.size(); ++i) {
-      targets[i].crop_start = static_cast<float>(region[i]);
-      targets[i].crop_end = static_cast<float>(region[axes.size() + i]);
-    }
+    const std::optional<Array> region = reals_of(node, 1);
+    if (!region) invalid("'roi' has 0 values, but needs {}", 2 * axes.size());
+    crop(targets, *region);
   }
   return apply(std::move(settings), x, axes, targets);
 }
@@ -157,22 +193,18 @@ Array resize(const Context& node) {
 Array upsample(const Context& node) {
   Array x = node.input(0);
   const Reals attribute = node.has("scales") ? node.reals("scales") : Reals();
-  const std::vector<double> scales = node.has("scales")
-                                         ? std::vector<double>(attribute.begin(), attribute.end())
-                                         : fixed_reals(node, "scales", 1);
-  const Targets targets = by_scales(node, x.shape(), scales);
+  const Array scales =
+      node.has("scales")
+          ? constant(node.builder(), Tensor::from({std::ssize(attribute)}, attribute))
+          : node.input(1);
   for (const bool shrinking : {true, false}) {
-    Axes axes;
-    Targets chosen;
-    for (int axis = 0; axis < x.rank(); ++axis) {
-      if ((scales[axis] < 1) != shrinking) continue;
-      axes.push_back(axis);
-      chosen.push_back(targets[axis]);
-    }
+    const Array part =
+        map([=](auto scale) { return shrinking ? min(scale, 1) : max(scale, 1); }, scales);
+    if (constant_reals(part) == std::vector(x.rank(), 1.0)) continue;
     const Resize settings{.mode = mode_of(node),
                           .coordinates = Resize::Coordinates::asymmetric,
                           .rounding = shrinking ? Resize::Rounding::ceil : Resize::Rounding::floor};
-    if (!axes.empty()) x = apply(settings, x, axes, chosen);
+    x = apply(settings, x, axes_between(0, x.rank()), by_scales(x.shape(), part));
   }
   return x;
 }

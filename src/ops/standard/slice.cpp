@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "ops/registry.h"
+#include "ops/standard/computed_axes.h"
 
 namespace tenon::ops {
 namespace {
@@ -43,7 +44,54 @@ Range range_of(const Dim& size, const Dim& start, const Dim& end, int64_t step) 
   return {max(first, 0), ceil_divide(max(first - stop, 0), -step), step};
 }
 
+/// A `Slice` has constant steps, so this one gathers. All three numbers are scalars.
+Array gather_range(Array x, int axis, Array start, Array end, Array step) {
+  const Array size = scalar(x.builder(), x.dim(axis));
+  const auto resolve = [&](Array given, int lowest_backwards) {
+    const auto clamped = [=](auto index, auto count, auto by) {
+      const Traced from_start = where(index < 0, index + count, index);
+      return where(by > 0, clamp(from_start, 0, count),
+                   clamp(from_start, lowest_backwards, count - 1));
+    };
+    return map(clamped, given, size, step);
+  };
+  const auto count = [](auto from, auto to, auto by) {
+    const Traced distance = where(by > 0, to - from, from - to);
+    return where((distance > 0) & (by != 0), abs((distance - 1) / where(by == 0, 1, by)) + 1, 0);
+  };
+  const Array first = resolve(start, 0);
+  const Array numbers =
+      iota(x.builder(), map(count, first, resolve(end, -1), step).elements().front());
+  const Array indices =
+      map([](auto number, auto from, auto by) { return number * by + from; }, numbers, first, step);
+  return take(assume(x, step.elements().front(), "a step is 0"), indices, axis);
+}
+
+Array computed_slice(const Context& node) {
+  Builder& builder = node.builder();
+  Array x = node.input(0);
+  const Dim count = node.input(1).size();
+  const auto given = [&](int index, Array fallback) {
+    return reshape(cast(node.optional_input(index).value_or(fallback), DType::i64), {count});
+  };
+  const Array axes = given(3, iota(builder, count));
+  const auto for_all_axes = [&](int index, const Dims& untouched) {
+    return placed(sizes(builder, untouched), axes,
+                  given(index, filled(builder, DType::i64, 1, {count})));
+  };
+  const Array starts = for_all_axes(1, Dims(x.rank(), 0));
+  const Array ends = for_all_axes(2, x.shape());
+  const Array steps = for_all_axes(4, Dims(x.rank(), 1));
+  const std::optional<Dims> known = axes.constant() ? axes.known_elements() : std::nullopt;
+  for (const int axis :
+       known ? resolve_axes(to_shape(*known), x.rank()) : axes_between(0, x.rank())) {
+    x = gather_range(x, axis, pick(starts, 0, axis), pick(ends, 0, axis), pick(steps, 0, axis));
+  }
+  return x;
+}
+
 Array lower_slice(const Context& node) {
+  if (node.computed_integers(3) || node.computed_integers(4)) return computed_slice(node);
   const Array x = node.input(0);
   const Dims starts = node.dims("starts", 1);
   const Dims ends = node.dims("ends", 2);

@@ -68,6 +68,20 @@ void share_padding(prim::Window& window, const Dim& total, AutoPad mode) {
   window.pad_after = total - window.pad_before;
 }
 
+Array tap_positions(Builder& builder, const prim::Window& window, const Dim& count) {
+  const auto position = [&](auto output, auto tap, auto padding) {
+    return output * window.stride + tap * window.dilation - padding;
+  };
+  return map(position, along_axis(iota(builder, count), 0, 2), iota(builder, window.size),
+             scalar(builder, window.pad_before));
+}
+
+Dim window_count(const prim::Window& window, const Dim& size) {
+  return floor_divide(size + window.pad_before + window.pad_after - window.extent(),
+                      window.stride) +
+         1;
+}
+
 Windows with_height(Windows windows) {
   if (windows.size() == 1) windows.insert(windows.begin(), prim::Window());
   return windows;

@@ -24,6 +24,11 @@ Windows padded_windows(const Context& node, Array image, const Integers& sizes);
 /// Shares `total` out. The odd one goes after for `same_upper`, and otherwise before.
 void share_padding(prim::Window& window, const Dim& total, AutoPad mode);
 
+/// int64 [count, window.size]: where each tap of each window lies along the unpadded axis.
+Array tap_positions(Builder& builder, const prim::Window& window, const Dim& count);
+/// How many windows fit along an axis of this size.
+Dim window_count(const prim::Window& window, const Dim& size);
+
 /// Back ends see a 1-D signal as an image of height 1. These give such an axis to a list of
 /// windows, and to a tensor [batch or out, channels, length]; others are left as they are.
 Windows with_height(Windows windows);

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "ops/array.h"
+
+/// Reading an image between its pixels, as gathers and weighted sums.
+namespace tenon::ops {
+
+/// A whole coordinate along one axis, held as a float, and its weight.
+struct Tap {
+  Array position;
+  Array weight;
+};
+using Taps = std::vector<Tap>;
+
+/// The two neighbours of each position.
+Taps linear_taps(Array position);
+/// A tap outside an axis of this size gets the weight 0.
+Taps zero_outside(Taps taps, const Dim& size);
+
+/// `pixels` is [images * all axes of `extent`, channels]. There are taps for each of those axes,
+/// which broadcast against each other and against `image`, an int64. A tap outside the image reads
+/// its edge. Gives one weighted pixel, [points..., channels], for each combination of taps.
+Arrays weighted_pixels(Array pixels, Array image, const Dims& extent,
+                       const std::vector<Taps>& taps);
+/// The sum of those.
+Array interpolate(Array pixels, Array image, const Dims& extent, const std::vector<Taps>& taps);
+
+/// From [batch, channels, extent...] to the form of `pixels`, in float32 at least.
+Array pixels_of(Array x);
+Dims extent_of(Array x);
+
+}  // namespace tenon::ops
