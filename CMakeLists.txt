@@ -48,9 +48,9 @@ list(JOIN unused_targets "|" unused_targets)
 target_compile_definitions(tenon_settings INTERFACE "HWY_DISABLED_TARGETS=(${unused_targets})")
 
 # One object library per folder of src/. Each may include only those before it.
-set(TENON_LAYERS base expr graph plugin ops passes pipeline onnx mlir layout cpu cuda tensorrt standalone engine)
+set(TENON_LAYERS base expr graph plugin ops passes pipeline onnx mlir layout cpu cuda tensorrt standalone engine precision)
 set(runtime_layers ${TENON_LAYERS})
-list(REMOVE_ITEM runtime_layers ops passes pipeline onnx mlir)
+list(REMOVE_ITEM runtime_layers ops passes pipeline onnx mlir precision)
 if(NOT TENON_IMPORTER)
   set(TENON_LAYERS ${runtime_layers})
 endif()

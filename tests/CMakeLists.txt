@@ -63,7 +63,7 @@ if(NOT TENON_IMPORTER)
 endif()
 
 tenon_test(passes passes)
-tenon_test(engine plugin ops passes pipeline onnx mlir cpu cuda tensorrt engine)
+tenon_test(engine plugin ops passes pipeline onnx mlir cpu cuda tensorrt engine precision)
 target_sources(engine_test PRIVATE ${PROJECT_SOURCE_DIR}/src/libraries/full.cpp)
 
 # For the tests in Python.

@@ -18,6 +18,9 @@
 
 namespace tenon {
 
+/// Precisions by the names of ONNX nodes, which may have a shell's wildcards.
+using Pins = std::map<std::string, std::string>;
+
 struct Options {
   /// "cpu", "cuda" or "cuda:N".
   std::string device = "cpu";
@@ -41,6 +44,8 @@ struct Options {
   /// Steps before and after the network. They become a part of its graph, and are saved with it.
   std::optional<ImageInput> image;
   Answer answer;
+  /// Nodes that compute in "fp32", whatever the model's types, its quantisation or `precision`.
+  Pins pins;
 };
 
 /// How one run is ordered with the caller's own work on a GPU, and how it can be stopped.

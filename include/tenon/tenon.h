@@ -10,4 +10,5 @@
 #include "tenon/kernels.h"    // IWYU pragma: export
 #include "tenon/operators.h"  // IWYU pragma: export
 #include "tenon/pipeline.h"   // IWYU pragma: export
+#include "tenon/precision.h"  // IWYU pragma: export
 #include "tenon/tensor.h"     // IWYU pragma: export

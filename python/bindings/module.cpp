@@ -15,6 +15,7 @@
 #include "pipeline.h"
 #include "plugins.h"
 #include "pointwise.h"
+#include "precision.h"
 
 namespace tenon::python {
 namespace {
@@ -56,7 +57,7 @@ nb::tuple provenance_of(const Engine& engine) {
 Engine load_model(const nb::bytes& source, bool is_path, const std::string& device,
                   const std::string& precision, int threads, const nb::list& operators,
                   const nb::list& plugins, const std::string& architecture,
-                  const nb::bytes& choices, const nb::tuple& pipeline) {
+                  const nb::bytes& choices, const nb::tuple& pipeline, const nb::dict& pins) {
   Options options{.device = device,
                   .precision = precision,
                   .threads = threads,
@@ -64,7 +65,8 @@ Engine load_model(const nb::bytes& source, bool is_path, const std::string& devi
                   .architecture = architecture,
                   .choices = choices.c_str(),
                   .image = to_image_input(pipeline[0]),
-                  .answer = to_answer(pipeline[1])};
+                  .answer = to_answer(pipeline[1]),
+                  .pins = to_pins(pins)};
   for (const nb::handle entry : operators) {
     options.operators.push_back(nb::cast<const PythonOperator&>(entry).definition());
   }
@@ -91,6 +93,7 @@ void define(nb::module_& module) {
   define_formats(module);
   define_pipeline(module);
   define_plugins(module);
+  define_precision(module);
 
   nb::class_<Engine>(module, "Engine")
       .def("inputs", [](const Engine& self) { return to_list(self.inputs(), info_to_python); })

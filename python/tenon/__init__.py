@@ -15,9 +15,18 @@ from tenon._images import read_image
 from tenon._operators import OperatorInfo, builtin_operators
 from tenon._pipeline import Detections, ImageInput, TopClasses
 from tenon._pointwise import Pointwise, pointwise
+from tenon._precision import (
+    Deviation,
+    QuantizedLayer,
+    QuantizeReport,
+    Verification,
+    quantize,
+    verify,
+)
 
 __all__ = [
     "Detections",
+    "Deviation",
     "DeviceArray",
     "Engine",
     "EngineFileInfo",
@@ -27,10 +36,13 @@ __all__ = [
     "OperatorInfo",
     "Pointwise",
     "ProfiledStep",
+    "QuantizeReport",
+    "QuantizedLayer",
     "SectionInfo",
     "TensorInfo",
     "TopClasses",
     "UnsupportedError",
+    "Verification",
     "__version__",
     "builtin_operators",
     "export",
@@ -39,7 +51,9 @@ __all__ = [
     "math",
     "pointwise",
     "preprocessor",
+    "quantize",
     "read_engine_info",
     "read_image",
     "to_mlir",
+    "verify",
 ]

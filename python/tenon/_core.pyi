@@ -11,6 +11,10 @@ _Arrays: TypeAlias = dict[str, NDArray[Any] | Shared]
 _Info: TypeAlias = tuple[str, str, list[int | str]]
 _Step: TypeAlias = tuple[str, list[str], list[str], str, float, float, float, float]
 _Section: TypeAlias = tuple[str, int, int, str, bool]
+_Source: TypeAlias = tuple[bytes, bool]
+_Options: TypeAlias = tuple[str, str, int, list[Operator], list[bytes], dict[str, str]]
+_Deviation: TypeAlias = tuple[str, str, str, float, int]
+_Layer: TypeAlias = tuple[str, str, int, float, float | None]
 
 version: str
 
@@ -137,8 +141,27 @@ def load(
     architecture: str,
     choices: bytes,
     pipeline: tuple[object, object],
+    pins: dict[str, str],
     /,
 ) -> Engine: ...
+def verify(
+    model: _Source,
+    inputs: dict[str, NDArray[Any]],
+    options: _Options,
+    tolerance: float | None,
+    reference: _Source | None,
+    /,
+) -> tuple[float, list[_Deviation], list[_Deviation], _Deviation | None]: ...
+def quantize(
+    model: _Source,
+    path: bytes,
+    count: int,
+    sample: Callable[[int], dict[str, NDArray[Any]]],
+    options: _Options,
+    max_error: float | None,
+    progress: Callable[[int, int], object] | None,
+    /,
+) -> tuple[list[_Layer], float, float, int, int]: ...
 def preprocessor(name: str, dtype: str, shape: Sequence[int | str], image: object, /) -> Engine: ...
 def to_device(array: NDArray[Any], index: int, /) -> DeviceArray: ...
 def device_array_at(address: int, dtype: str, shape: list[int], index: int, /) -> DeviceArray: ...

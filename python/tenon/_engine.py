@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,9 @@ from tenon._pickling import Frozen, Settings, thaw
 from tenon._pipeline import Detections, ImageInput, TopClasses
 from tenon._plugins import Plugins, encode_paths
 from tenon._pointwise import Tracing
+
+Model: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
+Pins: TypeAlias = Mapping[str, str]
 
 _Value = TypeVar("_Value")
 _Converted = TypeVar("_Converted")
@@ -199,7 +202,7 @@ class Engine:
 
 
 def load(
-    model: str | os.PathLike[str] | bytes | bytearray | memoryview,
+    model: Model,
     device: str = "cpu",
     precision: str = "fp32",
     threads: int | None = None,
@@ -209,6 +212,7 @@ def load(
     choices: str | os.PathLike[str] | None = None,
     image: ImageInput | None = None,
     answer: TopClasses | Detections | None = None,
+    pins: Pins | None = None,
 ) -> Engine:
     """Opens an engine file or a graph in MLIR, or reads and optimises an ONNX or Paddle model.
 
@@ -224,17 +228,9 @@ def load(
             updates it.
         image: Makes the engine take uint8 images of any size.
         answer: Makes it give the best classes or boxes in place of the network's outputs.
+        pins: Nodes that compute in float32 in any case, such as {"/head/*": "fp32"}.
     """
-    if isinstance(model, str | os.PathLike):
-        source, is_path = os.fsencode(model), True
-        if b"\0" in source:
-            raise InvalidError("the path has a null character; pass a model's contents as bytes")
-        if program := _paddle.find_program(os.fsdecode(source)):
-            source, is_path = _paddle.convert(program), False
-    elif isinstance(model, bytes | bytearray | memoryview):
-        source, is_path = bytes(model), False
-    else:
-        raise InvalidError(f"a model must be a path or bytes, not {type(model).__name__}")
+    source, pinned = encode_model(model), as_pins(pins)
     count = 0 if threads is None else _count("threads", threads)
     gpu = (str(architecture or ""), b"" if choices is None else encode_path(choices))
     if not isinstance(image, ImageInput | None):
@@ -247,15 +243,36 @@ def load(
     with Tracing() as tracing:
         operators = tracing.registered()
         core = _core.load(
-            source, is_path, device, precision, count, operators, paths, *gpu, (image, answer)
+            *source, device, precision, count, operators, paths, *gpu, (image, answer), pinned
         )
     libraries = tuple(Path(os.fsdecode(path)).absolute() for path in paths)
-    return Engine(core, Settings(device, precision, count or None, libraries, architecture))
+    return Engine(core, Settings(device, precision, count or None, libraries, architecture, pinned))
 
 
 def preprocessor(info: TensorInfo, image: ImageInput) -> Engine:
     """An engine that only takes the steps of `image`, and gives the tensor for such an input."""
     return Engine(_core.preprocessor(info.name, info.dtype.name, info.shape, image))
+
+
+def encode_model(model: object) -> tuple[bytes, bool]:
+    """The bytes of a path or of a model, and whether they are a path."""
+    if isinstance(model, bytes | bytearray | memoryview):
+        return bytes(model), False
+    if not isinstance(model, str | os.PathLike):
+        raise InvalidError(f"a model must be a path or bytes, not {type(model).__name__}")
+    path = os.fsencode(model)
+    if b"\0" in path:
+        raise InvalidError("the path has a null character; pass a model's contents as bytes")
+    program = _paddle.find_program(os.fsdecode(path))
+    return (_paddle.convert(program), False) if program else (path, True)
+
+
+def as_pins(pins: object) -> dict[str, str]:
+    if pins is None:
+        return {}
+    if isinstance(pins, Mapping) and all(isinstance(x, str) for x in (*pins, *pins.values())):
+        return dict(pins)
+    raise InvalidError(f"pins must be a dict such as {{'/head/*': 'fp32'}}, not {pins!r}")
 
 
 def _count(name: str, value: object) -> int:

@@ -31,6 +31,7 @@ Engine import_from(const Source& source, std::unique_ptr<Backend> backend, const
 }
 
 Engine open_from(file::Image image, std::unique_ptr<Backend> backend, const Options& options) {
+  engine::refuse_pins_without_model(options);
   const cuda::Gpu::Scope scope(gpu_of(*backend, options));
   const plugin::OperatorSet operators(options.plugins, options.operators, backend->device());
   auto saved = file::open(std::move(image), operators, std::move(backend), options.max_plans);

@@ -63,6 +63,24 @@ std::unique_ptr<Backend> make_cpu(const Options& options) {
 
 }  // namespace
 
+NodePatterns pinned_nodes(const Options& options) {
+  NodePatterns pinned;
+  for (const auto& [pattern, precision] : options.pins) {
+    if (precision != "fp32") {
+      unsupported("'{}' cannot be pinned to '{}'; a node can be pinned to 'fp32'", pattern,
+                  precision);
+    }
+    pinned.patterns.push_back(pattern);
+  }
+  return pinned;
+}
+
+void refuse_pins_without_model(const Options& options) {
+  if (!options.pins.empty() && options.precision == "fp32") {
+    invalid("pins need the ONNX model; an engine file keeps those that it was built with");
+  }
+}
+
 std::unique_ptr<Backend> make_backend(const Options& options) {
   if (options.threads < 0 || options.threads > kMostThreads) {
     invalid("threads must be from 1 to {} or left out, not {}", kMostThreads, options.threads);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/node_patterns.h"
 #include "graph/backend.h"
 #include "tenon/engine.h"
 
@@ -7,6 +8,12 @@ namespace tenon::engine {
 
 /// Checks the options, and opens the device that they name.
 std::unique_ptr<Backend> make_backend(const Options& options);
+
+/// The nodes that they pin to fp32. Throws if they pin any to another precision.
+NodePatterns pinned_nodes(const Options& options);
+
+/// For a source that has no ONNX nodes any more. Only a GPU can still apply pins to it.
+void refuse_pins_without_model(const Options& options);
 
 /// Whether they ask for steps before or after the network.
 inline bool has_pipeline(const Options& options) {

@@ -11,6 +11,7 @@
 #include "onnx/import.h"
 #include "passes/passes.h"
 #include "pipeline/pipeline.h"
+#include "precision/lower.h"
 
 namespace tenon::engine {
 namespace {
@@ -22,14 +23,15 @@ Graph optimized(Graph imported) {
 }
 
 Imported finish(OnnxModel model, const Options& options) {
-  return {has_pipeline(options) ? with_pipeline(model.graph, options)
-                                : optimized(std::move(model.graph)),
+  Graph graph = precision::lower(std::move(model.model), options);
+  return {has_pipeline(options) ? with_pipeline(graph, options) : optimized(std::move(graph)),
           std::move(model.metadata), std::move(model.provenance)};
 }
 
 /// The graph is taken as it is written, since that is what `to_mlir` printed or its editor wants.
 Imported import_mlir(const file::Image& image, const plugin::OperatorSet& operators,
                      const Options& options) {
+  refuse_pins_without_model(options);
   Graph graph = with_context([&] { return image.name; },
                              [&] { return mlir::read_graph(image.bytes, operators); });
   return {has_pipeline(options) ? with_pipeline(graph, options) : std::move(graph)};
@@ -45,13 +47,13 @@ Imported import_model(const std::filesystem::path& path, const plugin::OperatorS
       (path.extension() == ".mlir" && !file::is_like_onnx(image.bytes))) {
     return import_mlir(image, operators, options);
   }
-  return finish(import_onnx(path, operators), options);
+  return finish(read_onnx(path, operators), options);
 }
 
 Imported import_model(std::span<const std::byte> bytes, const plugin::OperatorSet& operators,
                       const Options& options) {
   if (mlir::is_mlir(bytes)) return import_mlir({"the data", bytes}, operators, options);
-  return finish(import_onnx(bytes, operators), options);
+  return finish(read_onnx(bytes, operators), options);
 }
 
 Graph with_pipeline(const Graph& network, const Options& options) {

@@ -4,7 +4,6 @@
 #include "onnx/outline.h"
 #include "onnx/reader.h"
 #include "onnx/standard_functions.h"
-#include "ops/lower.h"
 
 namespace tenon {
 namespace {
@@ -33,7 +32,7 @@ OnnxModel read(const Source& source, std::optional<std::filesystem::path> folder
 
   Metadata metadata;
   for (const auto& entry : proto.metadata_props()) metadata[entry.key()] = entry.value();
-  return {ops::lower(model),
+  return {std::move(model),
           std::move(metadata),
           {proto.producer_name(), proto.domain(), proto.model_version(), proto.doc_string(),
            proto.graph().name(), proto.graph().doc_string()}};
@@ -41,11 +40,11 @@ OnnxModel read(const Source& source, std::optional<std::filesystem::path> folder
 
 }  // namespace
 
-OnnxModel import_onnx(const std::filesystem::path& path, const plugin::OperatorSet& operators) {
+OnnxModel read_onnx(const std::filesystem::path& path, const plugin::OperatorSet& operators) {
   return read(Source(path), path.parent_path(), operators);
 }
 
-OnnxModel import_onnx(std::span<const std::byte> bytes, const plugin::OperatorSet& operators) {
+OnnxModel read_onnx(std::span<const std::byte> bytes, const plugin::OperatorSet& operators) {
   return read(Source(bytes), std::nullopt, operators);
 }
 

@@ -9,8 +9,10 @@ namespace {
 constexpr std::array kRewrites{
     // Patterns are matched on the model's own axes, and leave transposes for the layouts to absorb.
     passes::recognize_layer_norms,
+    passes::recognize_softmaxes,
     passes::recognize_attention,
     passes::slice_gathers,
+    passes::keep_bytes,
     passes::assign_layouts,
     passes::simplify_concats,
     passes::fold_pads,
@@ -32,12 +34,7 @@ constexpr std::array kRewrites{
 
 Graph optimize(Graph graph) {
   for (const auto rewrite : kRewrites) graph = rewrite(std::move(graph));
-  for (Node& node : graph.nodes) {
-    if (auto* choice = std::get_if<prim::If>(&node.primitive)) {
-      choice->then_branch = std::make_shared<const Graph>(optimize(*choice->then_branch));
-      choice->else_branch = std::make_shared<const Graph>(optimize(*choice->else_branch));
-    }
-  }
+  for (Node& node : graph.nodes) rewrite_subgraphs(node.primitive, optimize);
   return graph;
 }
 

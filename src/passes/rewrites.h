@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/node_patterns.h"
 #include "graph/graph.h"
 
 namespace tenon::passes {
@@ -10,11 +11,18 @@ namespace tenon::passes {
 /// Layer normalisation, spelled out in means and arithmetic, becomes `Normalize`.
 Graph recognize_layer_norms(Graph graph);
 
+/// Finds a softmax or its logarithm that is spelled out, as JAX and ONNX's own functions have it.
+Graph recognize_softmaxes(Graph graph);
+
 /// MatMul, scale, mask, Softmax and MatMul become `Attention`.
 Graph recognize_attention(Graph graph);
 
 /// A `Gather` at evenly spaced constant indices becomes a `Slice`, which needs no copy.
 Graph slice_gathers(Graph graph);
+
+/// In a graph with integer dots, quantised values stay bytes through reshapes, slices, maximum
+/// pooling, nearest resizes and concatenations, and each `Map` dequantises its own operands.
+Graph keep_bytes(Graph graph);
 
 /// Lets values stay in the order of axes that their producers chose, so that the transposes around
 /// convolutions cancel and images are channels last throughout.
@@ -52,12 +60,20 @@ Graph simplify_maps(Graph graph);
 /// Reorders nodes so that each stands right before its only reader.
 Graph schedule(Graph graph);
 
-// For other runtimes. `optimize` runs neither.
+/// Pinned nodes compute in float32 where the model has 16-bit floats. Outputs keep their types,
+/// unless `widen_outputs`. This runs before `optimize`, if there are pins.
+Graph widen_pinned(const Graph& graph, const NodePatterns& pinned, bool widen_outputs);
+
+// For other runtimes. `optimize` runs none of these.
 
 /// Undoes `assign_layouts`: images have their channels first, but for a `Transpose` right before
 /// and after each node that is defined on channels last. A format whose own operators take channels
 /// first drops those pairs.
 Graph put_channels_first(Graph graph);
+
+/// Layers that a model has on dequantised floats, and that were lowered to integer dots, are on
+/// floats again. Few runtimes have ConvInteger, and none has it fast.
+Graph dequantize_dots(const Graph& graph);
 
 /// Convolutions and products work on float16, and so does what lies between them, where that cannot
 /// overflow for ordinary values. The ports keep their types.

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import tenon
-from tenon.cli import bench, build, display, export, inspect, plugin, profile, run
+from tenon.cli import bench, build, display, export, inspect, plugin, profile, quantize, run, verify
 
 
 class _Parser(argparse.ArgumentParser):
@@ -33,6 +33,8 @@ def _make_parser() -> argparse.ArgumentParser:
         "export": export,
         "inspect": inspect,
         "profile": profile,
+        "verify": verify,
+        "quantize": quantize,
         "plugin": plugin,
     }.items():
         examples = textwrap.indent(getattr(module, "EXAMPLES", ""), "  ")

@@ -26,6 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser, more_help: str = "") -> None:
         help="an .npy file or an image for one input, or an .npz file of inputs by name; "
         f"with none, the inputs are seeded{more_help}",
     )
+    add_preparation(parser)
+
+
+def add_preparation(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--shape",
         type=named_sizes,
@@ -53,7 +57,7 @@ def make_inputs(engine: tenon.Engine, arguments: argparse.Namespace) -> dict[str
         return {name: _seeded(info, generator) for name, info in infos.items()}
     inputs: dict[str, Array] = {}
     for source in arguments.inputs:
-        for name, array in _read(source, infos, arguments).items():
+        for name, array in read(source, infos, arguments).items():
             if name in inputs:
                 raise tenon.InvalidError(f"input {name!r} is given twice")
             inputs[name] = array
@@ -122,7 +126,7 @@ def _name_and_path(source: str) -> tuple[str, Path]:
     return (name, Path(rest)) if equals and not Path(source).exists() else ("", Path(source))
 
 
-def _read(
+def read(
     source: str, infos: dict[str, tenon.TensorInfo], arguments: argparse.Namespace
 ) -> dict[str, Array]:
     name, path = _name_and_path(source)

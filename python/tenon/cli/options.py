@@ -30,24 +30,53 @@ def sizes(text: str) -> tuple[int, ...]:
     return tuple(map(int, parts))
 
 
-def add_model(parser: argparse.ArgumentParser) -> None:
+def _pin(text: str) -> tuple[str, str]:
+    nodes, equals, precision = text.rpartition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a pin such as '/head/*=fp32'")
+    return nodes, precision
+
+
+def add_model(parser: argparse.ArgumentParser, choices: bool = True) -> None:
     parser.add_argument(
         "--device", default="cpu", help="cpu (the default), cuda[:N] or tensorrt[:N]"
     )
     parser.add_argument(
         "--precision", default="fp32", help="fp32 (the default); on a GPU also tf32 or half"
     )
-    parser.add_argument(
-        "--choices", metavar="FILE", help="tuned choices of GPU kernels, which build --tune writes"
-    )
-    parser.add_argument(
-        "--threads", type=positive_integer, metavar="N", help="default: the usable cores"
-    )
+    add_pins(parser)
+    parser.set_defaults(choices=None)
+    if choices:
+        parser.add_argument(
+            "--choices",
+            metavar="FILE",
+            help="tuned choices of GPU kernels, which build --tune writes",
+        )
+    add_threads(parser)
     add_source(parser)
 
 
-def add_source(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="an ONNX, engine, Paddle or MLIR file")
+def add_pins(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--pin",
+        type=_pin,
+        action="append",
+        default=[],
+        metavar="NODES=fp32",
+        help="keep the ONNX nodes of this name in float32; takes wildcards, and may be repeated",
+    )
+
+
+def add_threads(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--threads", type=positive_integer, metavar="N", help="default: the usable cores"
+    )
+
+
+def add_source(
+    parser: argparse.ArgumentParser, kinds: str = "an ONNX, engine, Paddle or MLIR file"
+) -> None:
+    parser.add_argument("model", help=kinds)
     parser.add_argument(
         "--plugin",
         action="append",
@@ -78,4 +107,6 @@ def load_model(
         choices=arguments.choices,
         image=image,
         answer=answer,
+        # An engine file in fp32 holds all that its pins did.
+        pins=None if model and arguments.precision == "fp32" else dict(arguments.pin),
     )

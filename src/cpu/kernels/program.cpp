@@ -161,6 +161,10 @@ void execute(const Command& command, const Source& first, const Source& second, 
 #undef TENON_OF_XA
 #undef TENON_OF_XAB
 
+const float* floats_of(const Operand& operand) {
+  return static_cast<const float*>(operand.data);
+}
+
 /// Runs the program on a part of the matrix. Loading and keeping only pass addresses, so a program
 /// with one other instruction goes straight from its inputs to the output.
 void run_tile(const ProgramCall& call, Interval rows, Interval columns) {
@@ -168,9 +172,11 @@ void run_tile(const ProgramCall& call, Interval rows, Interval columns) {
   HWY_ALIGN float memory[kMaxInputs + kMaxSlots + 1][kTileFloats];
   Source operands[kMaxInputs + kMaxSlots];
   for (size_t n = 0; n < call.inputs.size(); ++n) {
-    const auto [data, row_stride, column_stride] = call.inputs[n];
-    operands[n] = {data + rows.begin * row_stride + columns.begin * column_stride, row_stride,
-                   kLanes};
+    const int64_t row_stride = call.inputs[n].row_stride;
+    const int64_t column_stride = call.inputs[n].column_stride;
+    operands[n] = {
+        floats_of(call.inputs[n]) + rows.begin * row_stride + columns.begin * column_stride,
+        row_stride, kLanes};
     if (column_stride != 0) continue;
     for (int64_t row = 0; row < (row_stride == 0 ? 1 : rows.size()); ++row) {
       store(splat(operands[n].data[row * row_stride]), memory[n] + row * kLanes);
@@ -180,7 +186,7 @@ void run_tile(const ProgramCall& call, Interval rows, Interval columns) {
 
   const Target out{call.out + rows.begin * call.out_stride + columns.begin, call.out_stride,
                    rows.size(), columns.size(),
-                   call.stream ? call.inputs[0].data + columns.begin + kTileFloats : nullptr};
+                   call.stream ? floats_of(call.inputs[0]) + columns.begin + kTileFloats : nullptr};
   Source x{};
   const Command* last = &call.commands.back();
   for (const Command* command = call.commands.data(); command <= last; ++command) {

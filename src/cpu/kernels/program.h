@@ -63,14 +63,15 @@ struct Command {
 inline constexpr int kMaxInputs = 16;
 inline constexpr int kMaxSlots = 32;
 
-/// A matrix. With a `column_stride` of 0 rather than 1, each row repeats one element.
+/// A matrix, whose strides count elements. With a `column_stride` of 0 rather than 1, each row
+/// repeats one element.
 struct Operand {
-  const float* data;
+  const void* data;
   int64_t row_stride;
   int64_t column_stride;
 };
 
-/// `out` may be one of the inputs.
+/// The inputs are float32. `out` may be one of them.
 struct ProgramCall {
   std::span<const Command> commands;
   std::span<const Operand> inputs;

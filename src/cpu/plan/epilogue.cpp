@@ -25,6 +25,13 @@ Epilogue::Epilogue(Program program, std::optional<int> block_input, std::vector<
   }
 }
 
+Epilogue::Epilogue(MixedProgram program, std::optional<int> block_input, std::vector<View> operands)
+    : Epilogue(Program(), block_input, std::move(operands)) {
+  if (block_input) block_bytes_ = static_cast<int64_t>(size_of(program.input_dtype(*block_input)));
+  out_bytes_ = static_cast<int64_t>(size_of(program.dtype()));
+  mixed_ = std::make_shared<const MixedProgram>(std::move(program));
+}
+
 AddAndClamp Epilogue::extract(bool with_addend) {
   std::span<const Command> rest = program_.commands;
   const auto take = [&](Opcode opcode) -> const Command* {
@@ -54,22 +61,24 @@ AddAndClamp Epilogue::extract(bool with_addend) {
 }
 
 void Epilogue::apply(const Frame& frame, Interval rows, Interval columns, const Operand& block,
-                     float* out, int64_t out_stride) const {
+                     void* out, int64_t out_stride) const {
   for (int64_t begin = rows.begin; begin < rows.end;) {
     const int64_t end =
         period_ >= rows.end ? rows.end : std::min(rows.end, round_up(begin + 1, period_));
     for (int64_t row = begin; row < std::min(end, begin + phases_); ++row) {
       const int64_t done = row - rows.begin;
-      apply_phase(frame, {row, end}, columns,
-                  {block.data + done * block.row_stride, phases_ * block.row_stride, 1},
-                  out + done * out_stride, phases_ * out_stride);
+      const void* from =
+          static_cast<const std::byte*>(block.data) + done * block.row_stride * block_bytes_;
+      apply_phase(frame, {row, end}, columns, {from, phases_ * block.row_stride, 1},
+                  static_cast<std::byte*>(out) + done * out_stride * out_bytes_,
+                  phases_ * out_stride);
     }
     begin = end;
   }
 }
 
 void Epilogue::apply_phase(const Frame& frame, Interval rows, Interval columns,
-                           const Operand& block, float* out, int64_t out_stride) const {
+                           const Operand& block, void* out, int64_t out_stride) const {
   std::array<Operand, kMaxInputs> inputs;
   const size_t count = operands_.size() + (block_input_ ? 1 : 0);
   for (size_t input = 0, operand = 0; input < count; ++input) {
@@ -85,11 +94,17 @@ void Epilogue::apply_phase(const Frame& frame, Interval rows, Interval columns,
         view.shape.back() > 1 ? view.strides.back() : static_cast<int64_t>(stride != 0);
     const int64_t start =
         starts.rank() == 1 ? rows.begin * stride : offset_of(starts, starts.rank(), rows.begin);
-    inputs[input] = {frame.at<const float>(view) + start + columns.begin * column_stride, stride,
-                     column_stride};
+    const int64_t first = start + columns.begin * column_stride;
+    inputs[input] = mixed_ ? Operand{frame.at<const std::byte>(view) +
+                                         first * static_cast<int64_t>(size_of(view.dtype)),
+                                     stride, column_stride}
+                           : Operand{frame.at<const float>(view) + first, stride, column_stride};
   }
   const int64_t taken = phases_ == 1 ? rows.size() : divide_up(rows.size(), phases_);
-  kernel_({program_.commands, {inputs.data(), count}, taken, columns.size(), out, out_stride});
+  const std::span<const Operand> operands(inputs.data(), count);
+  if (mixed_) return mixed_->run(operands, taken, columns.begin, columns.size(), out, out_stride);
+  kernel_(
+      {program_.commands, operands, taken, columns.size(), static_cast<float*>(out), out_stride});
 }
 
 }  // namespace tenon::cpu

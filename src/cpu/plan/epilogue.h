@@ -1,11 +1,12 @@
 #pragma once
 
 #include <limits>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "base/arithmetic.h"
-#include "cpu/plan/assembler.h"
+#include "cpu/plan/mixed/program.h"
 #include "cpu/plan/step.h"
 
 namespace tenon::cpu {
@@ -24,7 +25,7 @@ struct AddAndClamp {
   }
 };
 
-/// A float `Map` that runs on a block of a step's output while the block is in cache. It sees the
+/// A `Map` that runs on a block of a step's output while the block is in cache. It sees the
 /// output as a matrix whose columns are the last axis and whose rows are all the others.
 class Epilogue {
  public:
@@ -35,10 +36,15 @@ class Epilogue {
   /// which is the block. They have a last stride of 0 or 1, and one shape: the output's, whose rows
   /// may be split into more axes.
   Epilogue(Program program, std::optional<int> block_input, std::vector<View> operands);
+  /// The same in other types than float32. The output must not lie on the block.
+  Epilogue(MixedProgram program, std::optional<int> block_input, std::vector<View> operands);
 
-  bool empty() const { return program_.commands.empty(); }
+  bool empty() const { return program_.commands.empty() && !mixed_; }
+  DType dtype() const { return mixed_ ? mixed_->dtype() : DType::f32; }
   const std::vector<View>& reads() const { return operands_; }
-  double cycles_per_vector() const { return empty() ? 0 : program_.cycles(); }
+  double cycles_per_vector() const {
+    return mixed_ ? mixed_->cycles() : empty() ? 0 : program_.cycles();
+  }
 
   /// Moves out as much as a kernel can do in registers: the clamp, and the addend if it takes one.
   /// The kernel must do that, and then apply what is left.
@@ -52,15 +58,18 @@ class Epilogue {
   }
 
   /// The same from one place to another.
-  void apply(const Frame& frame, Interval rows, Interval columns, const Operand& block, float* out,
+  void apply(const Frame& frame, Interval rows, Interval columns, const Operand& block, void* out,
              int64_t out_stride) const;
 
  private:
   /// Does every `phases_`-th of these rows, which lie in one period. The strides are between those.
   void apply_phase(const Frame& frame, Interval rows, Interval columns, const Operand& block,
-                   float* out, int64_t out_stride) const;
+                   void* out, int64_t out_stride) const;
 
   Program program_;
+  std::shared_ptr<const MixedProgram> mixed_;
+  int64_t block_bytes_ = sizeof(float);
+  int64_t out_bytes_ = sizeof(float);
   std::optional<int> block_input_;
   std::vector<View> operands_;
   /// The operands without their last axis, merged as far as possible.

@@ -118,7 +118,7 @@ void write_body(const ops::Body& body, const Declarations& declarations, onnx::G
 }  // namespace
 
 std::vector<std::byte> write_model(const Graph& graph, const ops::Body& body,
-                                   const Document& document) {
+                                   const Document& document, const Metadata& metadata) {
   onnx::ModelProto model;
   model.set_producer_name("tenon");
   // The oldest that goes with the opset.
@@ -127,6 +127,11 @@ std::vector<std::byte> write_model(const Graph& graph, const ops::Body& body,
     onnx::OperatorSetIdProto& opset = *model.add_opset_import();
     opset.set_domain(domain);
     opset.set_version(version);
+  }
+  for (const auto& [key, value] : metadata) {
+    onnx::StringStringEntryProto& entry = *model.add_metadata_props();
+    entry.set_key(key);
+    entry.set_value(value);
   }
 
   onnx::GraphProto& proto = *model.mutable_graph();

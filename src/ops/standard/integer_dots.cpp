@@ -87,6 +87,16 @@ Sums conv_sums(const Context& node, Positions at, std::optional<Array> bias = {}
   return {sums, for_image, for_weights};
 }
 
+/// With constant weights, what one loose zero point takes from each column is a bias. So a
+/// dynamically quantised layer is one product.
+Array with_bias_for_zero_point(const Side& a, const Side& b) {
+  const Array weights = b.operand.annotate(b.operand.values, 1);
+  const Array ones = broadcast(scalar(weights.builder(), DType::u8, 1), {1, weights.dim(0)});
+  const Array totals = reshape(emit(prim::MatMul{}, {ones, weights}), {weights.dim(1)});
+  const Array bias = map([](auto zero, auto total) { return -zero * total; }, *a.loose, totals);
+  return emit(prim::MatMul{}, {a.operand.values, weights, bias});
+}
+
 Sums matmul_sums(const Context& node, Positions at) {
   const Array left = node.input(0);
   const Array right = node.input(at.b);
@@ -102,7 +112,10 @@ Sums matmul_sums(const Context& node, Positions at) {
   const Dim columns = right.rank() < 2 ? 1 : right.shape().back();
   const Side a = side_of(left, node.optional_input(at.a_zero_point), 1, spread(true));
   const Side b = side_of(right, node.optional_input(at.b_zero_point), columns, spread(false));
-  return {accumulate(matmul, a, b), spread(true), spread(false)};
+  const bool is_layer = a.loose && a.loose->rank() == 0 && left.rank() >= 2 && !b.loose &&
+                        right.rank() == 2 && right.constant();
+  return {is_layer ? with_bias_for_zero_point(a, b) : accumulate(matmul, a, b), spread(true),
+          spread(false)};
 }
 
 Array requantize(const Context& node, const Sums& sums) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ops/array.h"
+#include "ops/attributes.h"
 
 namespace tenon::ops {
 
@@ -8,5 +9,9 @@ namespace tenon::ops {
 inline Traced to_stored(const Traced& steps, const Traced& zero_point) {
   return cast(round(steps) + cast(zero_point, steps.dtype()), zero_point.dtype());
 }
+
+/// DequantizeLinear with these attributes.
+Array dequantize(const Attributes& attributes, Array x, Array scale,
+                 std::optional<Array> zero_point);
 
 }  // namespace tenon::ops

@@ -1,0 +1,111 @@
+#include "precision.h"
+
+#include <nanobind/stl/optional.h>
+
+#include <cstring>
+
+#include "convert.h"
+#include "gil.h"
+#include "plugins.h"
+#include "pointwise.h"
+#include "tenon/precision.h"
+
+namespace tenon::python {
+namespace {
+
+/// From the bytes of a path or of a model, and whether it is a path. It refers to those bytes.
+OnnxSource to_source(nb::handle given) {
+  const auto bytes = nb::cast<nb::bytes>(given[0]);
+  const std::string_view text(bytes.c_str(), bytes.size());
+  if (nb::cast<bool>(given[1])) return std::filesystem::path(text);
+  return std::as_bytes(std::span(text));
+}
+
+/// From the device, precision, threads, operators, plugins and pins.
+Options to_options(const nb::tuple& given) {
+  Options options{.device = from_python(given[0]),
+                  .precision = from_python(given[1]),
+                  .threads = nb::cast<int>(given[2]),
+                  .plugins = to_paths(nb::cast<nb::list>(given[4]))};
+  for (const nb::handle entry : given[3]) {
+    options.operators.push_back(nb::cast<const PythonOperator&>(entry).definition());
+  }
+  options.pins = to_pins(nb::cast<nb::dict>(given[5]));
+  return options;
+}
+
+Tensors copy_arrays(const nb::dict& arrays) {
+  Tensors tensors;
+  for (const auto [key, array] : arrays) {
+    const std::string name = from_python(key);
+    const Tensor view = to_tensor(name, array);
+    const Tensor& copy = tensors[name] = Tensor(view.dtype(), view.shape());
+    if (view.size() > 0) std::memcpy(copy.data(), view.data(), view.bytes());
+  }
+  return tensors;
+}
+
+nb::tuple deviation_to_python(const Deviation& each) {
+  return nb::make_tuple(to_python(each.tensor), to_python(each.node), to_python(each.op_type),
+                        each.error, each.non_finite);
+}
+
+nb::tuple verify_model(const nb::tuple& model, const nb::dict& arrays, const nb::tuple& given,
+                       std::optional<double> tolerance, nb::handle reference) {
+  const OnnxSource source = to_source(model);
+  const Tensors inputs = copy_arrays(arrays);
+  const Options options = to_options(given);
+  VerifyOptions verifying{tolerance};
+  if (!reference.is_none()) verifying.reference = to_source(reference);
+  const Verification result =
+      without_gil([&] { return verify(source, inputs, options, verifying); });
+  return nb::make_tuple(
+      result.tolerance, to_list(result.outputs, deviation_to_python),
+      to_list(result.steps, deviation_to_python),
+      result.first_failure ? deviation_to_python(*result.first_failure) : nb::none());
+}
+
+nb::tuple layer_to_python(const QuantizedLayer& layer) {
+  return nb::make_tuple(to_python(layer.node), to_python(layer.op_type),
+                        static_cast<int>(layer.choice), layer.multiplications, layer.error);
+}
+
+nb::tuple quantize_model(const nb::tuple& model, const nb::bytes& encoded, int64_t count,
+                         const nb::callable& get, const nb::tuple& given,
+                         std::optional<double> max_error, nb::handle progress) {
+  const OnnxSource source = to_source(model);
+  const std::filesystem::path path = std::string_view(encoded.c_str(), encoded.size());
+  const Options options = to_options(given);
+  const Samples samples{
+      count, [&](int64_t index) {
+        return with_gil([&] { return copy_arrays(nb::cast<nb::dict>(get(index))); });
+      }};
+  QuantizeOptions quantizing{.progress = [&](int64_t done, int64_t all) {
+    with_gil([&] {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      if (!progress.is_none()) progress(done, all);
+    });
+  }};
+  quantizing.max_error = max_error.value_or(quantizing.max_error);
+  const QuantizeReport report =
+      without_gil([&] { return quantize(source, path, samples, quantizing, options); });
+  return nb::make_tuple(to_list(report.layers, layer_to_python), report.error, quantizing.max_error,
+                        report.calibration_samples, report.held_out_samples);
+}
+
+}  // namespace
+
+Pins to_pins(const nb::dict& pins) {
+  Pins result;
+  for (const auto [node, precision] : pins) result[from_python(node)] = from_python(precision);
+  return result;
+}
+
+void define_precision(nb::module_& module) {
+  module.def("verify", verify_model, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+             nb::arg().none());
+  module.def("quantize", quantize_model, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg().none(), nb::arg().none());
+}
+
+}  // namespace tenon::python
