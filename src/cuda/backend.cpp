@@ -11,6 +11,7 @@
 #include "cuda/run/choices_file.h"
 #include "cuda/run/gpu_bench.h"
 #include "cuda/run/gpu_plan.h"
+#include "cuda/run/relay.h"
 
 namespace tenon::cuda {
 namespace {
@@ -24,10 +25,15 @@ Blob make_blob(std::string name, std::string_view bytes) {
 }
 
 /// Tells a segment's shapes apart. If two graphs share one, that costs only a draft.
-std::string signature_of(const Graph& graph) {
-  std::string text = std::to_string(graph.nodes.size());
+std::string signature_of(const Graph& graph, const Bindings& bindings = {}) {
+  std::string text;
   for (const auto* ports : {&graph.inputs, &graph.outputs}) {
-    for (const Port& port : *ports) text += port.name + to_string(graph.type(port.value));
+    for (const Port& port : *ports) {
+      text += port.name + ':';
+      for (const Dim& dim : graph.type(port.value).shape) {
+        text += std::to_string(dim.substitute(bindings).value()) + ' ';
+      }
+    }
   }
   return digest_of(text);
 }
@@ -79,10 +85,25 @@ class CudaBackend final : public Backend {
       keep_ready(std::move(generic));
       return plan;
     }
-    return std::make_shared<GpuPlan>(factory_, factory_.load(std::move(generic), threads_),
-                                     [this, graph](const std::shared_ptr<Slot>& slot) {
-                                       promoter_.promote(slot, [&] { return draft_exact(graph); });
-                                     });
+    return generic_plan(std::move(generic), graph, 0);
+  }
+
+  Outline outline(const Graph& graph, const Bindings& sizes) override {
+    std::optional<Division> division = divide(graph, factory_.precision);
+    if (!division) return {};
+    const auto relay = std::make_shared<const Relay>(factory_, std::move(*division), threads_);
+    // An engine file has the parts' kernels too, and should start without loading them.
+    if (factory_.has_compiled()) relay->compile(sizes);
+    return [this, relay, whole = std::make_shared<const Graph>(graph)](
+               const Bindings& bindings) -> std::shared_ptr<const Plan> {
+      std::optional<Relay::Layout> layout = relay->lay_out(bindings);
+      if (!layout || had_exact_kernels(*whole, bindings)) return nullptr;
+      return std::make_shared<RelayPlan>(
+          relay, std::move(*layout), [this, whole, bindings](int64_t earlier_runs) {
+            const Graph fixed = with_sizes(*whole, bindings);
+            return generic_plan(factory_.draft(fixed, false, {}), fixed, earlier_runs);
+          });
+    };
   }
 
   std::optional<Graph> bounded(const Node& node, std::span<const Type> inputs) const override {
@@ -176,8 +197,8 @@ class CudaBackend final : public Backend {
     choices_ = std::make_shared<const Choices>(std::move(choices));
   }
 
-  bool had_exact_kernels(const Graph& graph) const {
-    const std::string signature = signature_of(graph);
+  bool had_exact_kernels(const Graph& graph, const Bindings& bindings = {}) const {
+    const std::string signature = signature_of(graph, bindings);
     const std::scoped_lock lock(mutex_);
     return exact_shapes_.contains(signature);
   }
@@ -193,6 +214,15 @@ class CudaBackend final : public Backend {
 
   std::shared_ptr<const Plan> exact_plan(Executable draft) {
     return std::make_shared<GpuPlan>(factory_, factory_.load(std::move(draft), threads_));
+  }
+
+  std::shared_ptr<const Plan> generic_plan(Executable draft, const Graph& graph,
+                                           int64_t earlier_runs) {
+    const auto promote = [this, graph](const std::shared_ptr<Slot>& slot) {
+      promoter_.promote(slot, [&] { return draft_exact(graph); });
+    };
+    return std::make_shared<GpuPlan>(factory_, factory_.load(std::move(draft), threads_), promote,
+                                     earlier_runs);
   }
 
   /// Holds the generic kernels' packs and constants on the GPU, for the shapes to come.

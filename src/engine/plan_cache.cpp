@@ -9,11 +9,45 @@
 namespace tenon::engine {
 namespace {
 
+Outline make_outline(Backend& backend, const Graph& graph, const Segment& segment,
+                     const Bindings& bindings) {
+  const auto binds = [&](int position) {
+    return !symbols_bound(graph.nodes[position].primitive).empty();
+  };
+  // Only a device that works while the host plans has any use for one.
+  if (backend.device() == Device() || segment.symbols.empty() || segment.outputs.empty() ||
+      std::ranges::any_of(segment.nodes, binds)) {
+    return {};
+  }
+  return backend.outline(extract(graph, segment), bindings);
+}
+
+/// False if the sizes need a static graph.
+bool plan_by_outline(const Outline& outline, const Graph& graph, const Segment& segment,
+                     PlannedSegment& planned) {
+  planned.plan = outline ? outline(planned.bindings) : nullptr;
+  if (!planned.plan) return false;
+  const auto shape_of = [&](ValueId value) {
+    Dims shape = graph.type(value).shape;
+    for (Dim& dim : shape) dim = dim.substitute(planned.bindings);
+    return to_shape(shape);
+  };
+  for (const ValueId input : segment.inputs) planned.input_shapes.push_back(shape_of(input));
+  for (const ValueId output : segment.outputs) {
+    planned.outputs.push_back({graph.type(output).dtype, shape_of(output)});
+  }
+  return true;
+}
+
 std::shared_ptr<const PlannedSegment> make_plan(Backend& backend, const Graph& graph,
                                                 const Segment& segment,
-                                                std::span<const int64_t> sizes, Occasion occasion) {
+                                                std::span<const int64_t> sizes, Occasion occasion,
+                                                const Outline* outline) {
   auto planned = std::make_shared<PlannedSegment>();
   for (size_t i = 0; i < sizes.size(); ++i) planned->bindings[segment.symbols[i]] = sizes[i];
+  if (occasion == Occasion::later && plan_by_outline(*outline, graph, segment, *planned)) {
+    return planned;
+  }
   const Graph fixed = static_graph(backend, graph, segment, planned->bindings);
   for (const Port& port : fixed.inputs) {
     planned->input_shapes.push_back(to_shape(fixed.type(port.value).shape));
@@ -60,10 +94,13 @@ std::shared_ptr<const PlannedSegment> PlanCache::get(const Graph& graph, const S
 
   // Runs on other shapes go on meanwhile. If two threads plan the same shape, the first is kept.
   const Occasion occasion = occasion_for(segment, declared);
+  const Outline* outline = outlines_.contains(&segment) ? &outlines_.at(&segment) : nullptr;
   lock.unlock();
-  auto planned = make_plan(backend_, graph, segment, sizes, occasion);
+  auto planned = make_plan(backend_, graph, segment, sizes, occasion, outline);
+  Outline new_outline;
+  if (outline == nullptr) new_outline = make_outline(backend_, graph, segment, planned->bindings);
   lock.lock();
-  planned_before_.insert(&segment);
+  outlines_.try_emplace(&segment, std::move(new_outline));
   if (Entry* cached = find(key)) {
     if (!serves(cached)) {
       cached->occasion = occasion;
@@ -107,7 +144,7 @@ PlanCache::Entry* PlanCache::find(const Key& key) {
 Occasion PlanCache::occasion_for(const Segment& segment, bool declared) const {
   if (segment.symbols.empty()) return Occasion::only;
   if (declared) return Occasion::declared;
-  return planned_before_.contains(&segment) ? Occasion::later : Occasion::first;
+  return outlines_.contains(&segment) ? Occasion::later : Occasion::first;
 }
 
 }  // namespace tenon::engine

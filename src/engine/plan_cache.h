@@ -3,7 +3,6 @@
 #include <list>
 #include <map>
 #include <mutex>
-#include <set>
 
 #include "engine/program.h"
 #include "graph/backend.h"
@@ -72,8 +71,8 @@ class PlanCache {
   /// The most recently used comes first.
   std::list<Entry> entries_;
   std::map<Key, std::list<Entry>::iterator> index_;
-  /// The segments that have had a plan.
-  std::set<const Segment*> planned_before_;
+  /// The segments that have had a plan. An entry never changes, and its outline may be empty.
+  std::map<const Segment*, Outline> outlines_;
 };
 
 }  // namespace tenon::engine

@@ -61,6 +61,16 @@ void add_node(const Node& node, Rewriter& rewriter, Bindings& bindings) {
   }
 }
 
+template <class AddNode>
+Graph rewrite(const Graph& graph, const Segment& segment, const Bindings& bindings,
+              const AddNode& add) {
+  Rewriter rewriter = Rewriter::part(graph, bindings);
+  for (const ValueId input : segment.inputs) rewriter.input(std::to_string(input), input);
+  for (const int position : segment.nodes) add(graph.nodes[position], rewriter);
+  for (const ValueId output : segment.outputs) rewriter.output(std::to_string(output), output);
+  return std::move(rewriter).finish();
+}
+
 }  // namespace
 
 void bind_output(const Graph& graph, const Node& node, size_t index, const Shape& shape,
@@ -81,11 +91,13 @@ std::vector<const Type*> pointers_to(std::span<const Type> types) {
 }
 
 Graph specialize(const Graph& graph, const Segment& segment, Bindings& bindings) {
-  Rewriter rewriter = Rewriter::part(graph, bindings);
-  for (const ValueId input : segment.inputs) rewriter.input(std::to_string(input), input);
-  for (const int position : segment.nodes) add_node(graph.nodes[position], rewriter, bindings);
-  for (const ValueId output : segment.outputs) rewriter.output(std::to_string(output), output);
-  return std::move(rewriter).finish();
+  return rewrite(graph, segment, bindings,
+                 [&](const Node& node, Rewriter& rewriter) { add_node(node, rewriter, bindings); });
+}
+
+Graph extract(const Graph& graph, const Segment& segment) {
+  return rewrite(graph, segment, {},
+                 [](const Node& node, Rewriter& rewriter) { rewriter.copy(node); });
 }
 
 }  // namespace tenon::engine

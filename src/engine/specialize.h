@@ -9,6 +9,9 @@ namespace tenon::engine {
 /// again on the real sizes, and an error names the node.
 Graph specialize(const Graph& graph, const Segment& segment, Bindings& bindings);
 
+/// The segment as a graph of its own, with the same ports, in which the symbols stay.
+Graph extract(const Graph& graph, const Segment& segment);
+
 /// In the form that shape rules and plugins take.
 std::vector<const Type*> pointers_to(std::span<const Type> types);
 

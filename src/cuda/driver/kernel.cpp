@@ -30,6 +30,8 @@ api::Function Kernel::load(const Gpu& gpu, int shared_bytes, int cluster) {
   using enum api::FunctionAttribute;
   constexpr int kLargestPortableCluster = 8;
   const std::scoped_lock lock(mutex_);
+  if (function_ != nullptr && shared_bytes <= allowed_shared_bytes_) return function_;
+  const Gpu::Scope scope(gpu);
   if (function_ == nullptr) {
     api::Module module = nullptr;
     check(driver().cuModuleLoadData(&module, code_.data()),

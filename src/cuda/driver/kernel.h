@@ -23,7 +23,7 @@ class Kernel {
   const std::string& code() const { return code_; }
 
   /// The function, allowed this much shared memory and clusters of this size. It is loaded on the
-  /// first call, which needs the GPU's context, and lasts as long as the kernel.
+  /// first call, and lasts as long as the kernel.
   api::Function load(const Gpu& gpu, int shared_bytes, int cluster);
 
  private:

@@ -29,7 +29,8 @@ struct Lines {
 /// `dtype` is that of the input in the graph.
 void emit_reduce(Planner& planner, const prim::Reduce& reduce, DType dtype, const Pointwise& input,
                  const Sink& sink);
+/// `has_fixed_length` says that lines run along rows, and are as long in all plans.
 void emit_softmax(Planner& planner, const prim::Softmax& softmax, const Pointwise& input,
-                  const Sink& sink);
+                  const Sink& sink, bool has_fixed_length = false);
 
 }  // namespace tenon::cuda

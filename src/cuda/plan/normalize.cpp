@@ -11,6 +11,7 @@
 #include "cuda/plan/lines.h"
 #include "cuda/plan/plain.h"
 #include "cuda/plan/primitives.h"
+#include "cuda/plan/storage.h"
 
 namespace tenon::cuda {
 namespace {
@@ -20,6 +21,8 @@ using expr::Traced;
 constexpr int kMostThreads = 1024;
 /// A block of the most threads has 64 registers for each.
 constexpr int kMostHeldBytes = 96;
+/// The items that a thread of a generic kernel holds.
+constexpr int kGenericHeld = 3;
 /// So many roundings of float32 stay well within one of float16.
 constexpr int64_t kMostRoughLength = 1024;
 
@@ -76,11 +79,34 @@ LineTeam team_for(const Planner& planner, const Lines& lines, size_t axes) {
   return {false, 1, size, std::max(16 * size, 256)};
 }
 
+/// Whether the size of the value's last axis is one of some weights', and so the same in all plans.
+bool has_fixed_columns(const Graph& graph, ValueId value) {
+  const Node* node = graph.producer(value);
+  if (node == nullptr) return false;
+  if (node->as<prim::Map>() != nullptr) {
+    const ValueId first = node->inputs[0];
+    return graph.type(first).shape == graph.type(value).shape && has_fixed_columns(graph, first);
+  }
+  return is_any_of<prim::Conv, prim::MatMul>(*node) && graph.constant(node->inputs[1]) != nullptr;
+}
+
+/// Even a generic kernel knows how many classes a classifier has, which may be far too many for
+/// one warp.
+LineTeam softmax_team(const Planner& planner, const Lines& lines, bool has_fixed_length) {
+  LineTeam team = team_for(planner, lines, 1);
+  if (planner.exact() || !has_fixed_length) return team;
+  team.size =
+      std::max(team.size, power_of_two_above(divide_up(lines.items(team.count), kGenericHeld)));
+  team.threads = std::max(team.threads, team.size);
+  return team;
+}
+
 /// A call that has its input. `options` are the last template arguments, each after a comma.
 Call line_call(const Planner& planner, std::string_view function, const Lines& lines,
                const LineTeam& team, std::string_view options = "") {
-  const int64_t held =
-      planner.exact() ? std::min<int64_t>(share_of(lines, team), most_held(lines, team)) : 3;
+  const int64_t held = planner.exact()
+                           ? std::min<int64_t>(share_of(lines, team), most_held(lines, team))
+                           : kGenericHeld;
   Call call = planner.call("normalize.cuh",
                            fmt::format("{}<{}, {}{}>", function, literal(team), held, options));
   call.source(lines.input);
@@ -156,9 +182,9 @@ void normalize_in_steps(Planner& planner, const prim::Normalize& normalize, cons
 }  // namespace
 
 void emit_softmax(Planner& planner, const prim::Softmax& softmax, const Pointwise& input,
-                  const Sink& sink) {
+                  const Sink& sink, bool has_fixed_length) {
   const Lines lines = Lines::over(planner, input, sink, {softmax.axis});
-  Call call = line_call(planner, "softmax", lines, team_for(planner, lines, 1),
+  Call call = line_call(planner, "softmax", lines, softmax_team(planner, lines, has_fixed_length),
                         fmt::format(", {}", softmax.log));
   planner.emit({"softmax", std::move(call.sink(lines.sink).sizes(lines.sizes))});
 }
@@ -166,11 +192,13 @@ void emit_softmax(Planner& planner, const prim::Softmax& softmax, const Pointwis
 void plan_node(Planner& planner, const Node& node, const prim::Softmax& softmax) {
   const Pointwise input = planner.source(node.inputs[0]);
   const Node* next = planner.follower(node.outputs[0]);
-  if (!softmax.log && softmax.axis + 1 == planner.graph().type(node.inputs[0]).rank() &&
-      next != nullptr && next->inputs[0] == node.outputs[0] && weighs_rows(planner, *next)) {
+  const bool along_rows = softmax.axis + 1 == planner.graph().type(node.inputs[0]).rank();
+  if (!softmax.log && along_rows && next != nullptr && next->inputs[0] == node.outputs[0] &&
+      weighs_rows(planner, *next)) {
     return emit_expectation(planner, input, *next);
   }
-  emit_softmax(planner, softmax, input, planner.sink());
+  emit_softmax(planner, softmax, input, planner.sink(),
+               along_rows && has_fixed_columns(planner.graph(), node.inputs[0]));
 }
 
 void plan_node(Planner& planner, const Node& node, const prim::Normalize& normalize) {

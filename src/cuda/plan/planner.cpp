@@ -29,12 +29,11 @@ Planner::Planner(const Graph& graph, const Settings& settings, PackCache& packs)
     : Placement(graph),
       settings_(settings),
       packs_(packs),
-      halved_(settings.precision == Precision::half ? values_to_halve(graph)
-                                                    : std::vector<bool>(graph.values.size())) {}
+      halved_(values_to_halve(graph, settings.precision, settings.port_types)) {}
 
 Planner::Result Planner::plan(const Graph& graph, const Settings& settings, PackCache& packs) {
   Planner planner(graph, settings, packs);
-  planner.result_.buffers = planner.plan_nodes();
+  planner.result_.buffers = planner.plan_nodes(settings.port_types);
   return std::move(planner.result_);
 }
 

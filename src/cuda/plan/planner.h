@@ -30,6 +30,8 @@ struct Settings {
   bool exact = true;
   /// Overrides the cost model where it names a candidate that is on offer. Null for none.
   const Choices* choices = nullptr;
+  /// The types in which the inputs and then the outputs are stored. Empty for the graph's own.
+  std::span<const DType> port_types;
 };
 
 /// Turns the nodes of a static graph into steps. A primitive's planning function asks it for views

@@ -6,11 +6,6 @@
 namespace tenon::cuda {
 namespace {
 
-template <class... Primitives>
-bool is_any_of(const Node& node) {
-  return (std::holds_alternative<Primitives>(node.primitive) || ...);
-}
-
 bool moves_elements(const Node& node, size_t index) {
   return node.as<prim::Concat>() != nullptr ||
          (index == 0 && is_any_of<prim::Reshape, prim::Transpose, prim::Slice, prim::Broadcast,
@@ -48,8 +43,14 @@ size_t dot_operands(const Node& node) {
 
 }  // namespace
 
-std::vector<bool> values_to_halve(const Graph& graph) {
+std::vector<bool> values_to_halve(const Graph& graph, Precision precision,
+                                  std::span<const DType> port_types) {
   std::vector<bool> halved(graph.values.size());
+  if (precision != Precision::half) return halved;
+  for (size_t port = graph.inputs.size(); port < port_types.size(); ++port) {
+    const ValueId output = graph.outputs[port - graph.inputs.size()].value;
+    halved[output] = port_types[port] != graph.type(output).dtype;
+  }
   std::vector<bool> sensitive(graph.values.size());
   for (const Node& node : graph.nodes | std::views::reverse) {
     const ValueId result = node.outputs[0];

@@ -1,5 +1,7 @@
 #include "cuda/run/constants.h"
 
+#include <mutex>
+
 #include "base/arithmetic.h"
 
 namespace tenon::cuda {
@@ -12,8 +14,22 @@ int64_t room_for(const Tensor& tensor) {
 
 }  // namespace
 
+std::optional<std::vector<std::shared_ptr<const Constants::Copy>>> Constants::find(
+    std::span<const Buffer> buffers, std::span<const BufferId> wanted) {
+  std::vector<std::shared_ptr<const Copy>> result(buffers.size());
+  const std::shared_lock lock(mutex_);
+  for (const BufferId id : wanted) {
+    const auto found = copies_.find({buffers[id].constant.data(), buffers[id].constant.bytes()});
+    if (found != copies_.end()) result[id] = found->second.lock();
+    if (!result[id]) return std::nullopt;
+  }
+  return result;
+}
+
 std::vector<std::shared_ptr<const Constants::Copy>> Constants::upload(
     const Gpu& gpu, std::span<const Buffer> buffers, std::span<const BufferId> wanted) {
+  if (auto copies = find(buffers, wanted)) return std::move(*copies);
+  const Gpu::Scope scope(gpu);
   const std::scoped_lock lock(mutex_);
   if (copies_.size() > 2 * size_after_sweep_) {
     std::erase_if(copies_, [](const auto& entry) { return entry.second.expired(); });

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <map>
-#include <mutex>
+#include <optional>
+#include <shared_mutex>
 #include <vector>
 
 #include "cuda/driver/resources.h"
@@ -28,7 +29,11 @@ class Constants {
  private:
   using Key = std::pair<const void*, size_t>;
 
-  std::mutex mutex_;
+  /// As `upload`, if none is new.
+  std::optional<std::vector<std::shared_ptr<const Copy>>> find(std::span<const Buffer> buffers,
+                                                               std::span<const BufferId> wanted);
+
+  std::shared_mutex mutex_;
   std::map<Key, std::weak_ptr<Copy>> copies_;
   size_t size_after_sweep_ = 0;
   Owned<api::Stream> stream_;

@@ -7,6 +7,7 @@
 
 #include "base/fail.h"
 #include "base/thread_pool.h"
+#include "cuda/plan/storage.h"
 
 namespace tenon::cuda {
 namespace {
@@ -40,9 +41,10 @@ bool Executable::is_compiled() const {
 Factory::Factory(const Gpu* gpu, Target target, Precision precision)
     : gpu(gpu), precision(precision), target(target), cache_(DiskCache::default_folder()) {}
 
-Executable Factory::draft(const Graph& graph, bool exact, const Choices& choices) {
-  const Gpu::Scope scope(gpu);  // For plugins.
-  Executable draft{Planner::plan(graph, {target, precision, exact, &choices}, packs)};
+Executable Factory::draft(const Graph& graph, bool exact, const Choices& choices,
+                          std::span<const DType> port_types) {
+  const Gpu::Scope scope(std::ranges::any_of(graph.nodes, is_any_of<prim::Custom>) ? gpu : nullptr);
+  Executable draft{Planner::plan(graph, {target, precision, exact, &choices, port_types}, packs)};
   draft.order = order_steps(draft.steps, draft.buffers);
   for (const Step& step : draft.steps) {
     const auto* call = std::get_if<Call>(&step.work);
@@ -56,9 +58,11 @@ Executable Factory::draft(const Graph& graph, bool exact, const Choices& choices
 std::shared_ptr<Kernel> Factory::kernel_for(const Call& call, bool exact) {
   if (exact) return kernels.find(call.text(), false);
   // The kernels for all shapes stay, so that a new shape neither prints nor compiles any.
+  const std::string key = call.key();
+  if (const std::shared_lock lock(mutex_); generic_.contains(key)) return generic_.at(key);
+  std::shared_ptr<Kernel> kernel = kernels.find(call.text(), true);
   const std::scoped_lock lock(mutex_);
-  std::shared_ptr<Kernel>& kernel = generic_[call.key()];
-  if (!kernel) kernel = kernels.find(call.text(), true);
+  generic_.emplace(key, kernel);
   return kernel;
 }
 
@@ -76,6 +80,7 @@ void Factory::compile(std::span<const Executable* const> drafts, int threads,
   }
   if (jobs.empty()) return;
   nvrtc();  // If it is missing, that is no one node's error.
+  has_compiled_ = true;
 
   std::atomic<int64_t> done = 0;
   std::atomic<bool> stopped = false;
@@ -97,7 +102,6 @@ void Factory::compile(std::span<const Executable* const> drafts, int threads,
 std::shared_ptr<const Executable> Factory::load(Executable draft, int threads) {
   compile(std::array{&std::as_const(draft)}, threads);
   if (gpu != nullptr) {
-    const Gpu::Scope scope(gpu);
     draft.constants = constants_.upload(*gpu, draft.buffers, constants_of(draft));
     draft.functions.resize(draft.steps.size());
     for (size_t i = 0; i < draft.steps.size(); ++i) {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <unordered_map>
-
 #include <functional>
+#include <shared_mutex>
+#include <unordered_map>
 
 #include "cuda/driver/kernel.h"
 #include "cuda/plan/planner.h"
@@ -36,13 +36,16 @@ class Factory {
   /// Without a `gpu`, nothing is loaded.
   Factory(const Gpu* gpu, Target target, Precision precision);
 
-  /// Plans the graph. It compiles nothing and leaves the GPU alone.
-  Executable draft(const Graph& graph, bool exact, const Choices& choices);
+  /// Plans the graph. It compiles nothing and leaves the GPU alone. See `Settings`.
+  Executable draft(const Graph& graph, bool exact, const Choices& choices,
+                   std::span<const DType> port_types = {});
   /// Compiles the kernels that need it. `in_bulk` spends memory to keep many threads busy.
   void compile(std::span<const Executable* const> drafts, int threads,
                const Progress& progress = {}, bool in_bulk = false);
   /// Compiles if need be, and puts kernels and constants on the GPU.
   std::shared_ptr<const Executable> load(Executable draft, int threads);
+  /// False as long as all kernels came from an engine file.
+  bool has_compiled() const { return has_compiled_; }
 
   const Gpu* const gpu;
   const Precision precision;
@@ -54,7 +57,8 @@ class Factory {
  private:
   std::shared_ptr<Kernel> kernel_for(const Call& call, bool exact);
 
-  std::mutex mutex_;
+  std::atomic<bool> has_compiled_ = false;
+  std::shared_mutex mutex_;
   /// By `Call::key`.
   std::unordered_map<std::string, std::shared_ptr<Kernel>> generic_;
   DiskCache cache_;

@@ -7,8 +7,6 @@
 namespace tenon::cuda {
 namespace {
 
-// Making a graph takes as long as launching its kernels a few times.
-constexpr int64_t kRunsBeforeGraph = 2;
 constexpr int64_t kRunsBeforePromotion = 100;
 
 bool is_aligned(const void* data) {
@@ -18,8 +16,13 @@ bool is_aligned(const void* data) {
 
 }  // namespace
 
-GpuPlan::GpuPlan(Factory& factory, std::shared_ptr<const Executable> executable, Promote promote)
-    : factory_(factory), promote_(std::move(promote)) {
+bool are_aligned(std::span<const void* const> inputs, std::span<void* const> outputs) {
+  return std::ranges::all_of(inputs, is_aligned) && std::ranges::all_of(outputs, is_aligned);
+}
+
+GpuPlan::GpuPlan(Factory& factory, std::shared_ptr<const Executable> executable, Promote promote,
+                 int64_t earlier_runs)
+    : factory_(factory), promote_(std::move(promote)), runs_(earlier_runs) {
   for (const Buffer& buffer : executable->buffers) {
     if (buffer.kind == Buffer::Kind::input) input_bytes_.push_back(buffer.bytes);
     if (buffer.kind == Buffer::Kind::output) output_bytes_.push_back(buffer.bytes);
@@ -31,9 +34,7 @@ void GpuPlan::run(Workspace& workspace, std::span<const void* const> inputs,
                   std::span<void* const> outputs, std::vector<StepRecord>* records) const {
   auto& own = dynamic_cast<GpuWorkspace&>(workspace);
   const Gpu::Scope scope(own.gpu());
-  if (std::ranges::all_of(inputs, is_aligned) && std::ranges::all_of(outputs, is_aligned)) {
-    return run_aligned(own, inputs, outputs, records);
-  }
+  if (are_aligned(inputs, outputs)) return run_aligned(own, inputs, outputs, records);
 
   std::vector<std::shared_ptr<std::byte>> copies;
   const auto stand_in = [&](int64_t bytes) { return copies.emplace_back(own.borrow(bytes)).get(); };

@@ -5,6 +5,12 @@
 
 namespace tenon::cuda {
 
+/// Making a graph takes as long as launching its kernels a few times.
+inline constexpr int64_t kRunsBeforeGraph = 2;
+
+/// Whether kernels can take these tensors where they lie.
+bool are_aligned(std::span<const void* const> inputs, std::span<void* const> outputs);
+
 /// A plan on exact kernels runs from a graph. One on generic kernels earns more effort as it
 /// recurs: first it launches them one by one, then it gets a graph, and then it asks for exact
 /// ones.
@@ -13,8 +19,9 @@ class GpuPlan final : public Plan {
   using Promote = std::function<void(const std::shared_ptr<Slot>&)>;
 
   /// `promote` is given for generic kernels, and called at most once. `factory` must be alive
-  /// whenever the plan runs.
-  GpuPlan(Factory& factory, std::shared_ptr<const Executable> executable, Promote promote = {});
+  /// whenever the plan runs. `earlier_runs` are those that these shapes had without it.
+  GpuPlan(Factory& factory, std::shared_ptr<const Executable> executable, Promote promote = {},
+          int64_t earlier_runs = 0);
 
   void run(Workspace& workspace, std::span<const void* const> inputs,
            std::span<void* const> outputs, std::vector<StepRecord>* records) const override;
@@ -28,7 +35,7 @@ class GpuPlan final : public Plan {
   Promote promote_;
   std::vector<int64_t> input_bytes_;
   std::vector<int64_t> output_bytes_;
-  mutable std::atomic<int64_t> runs_ = 0;
+  mutable std::atomic<int64_t> runs_;
 };
 
 }  // namespace tenon::cuda

@@ -8,6 +8,12 @@
 
 namespace tenon::cuda {
 
+std::byte* Addresses::of(const Buffer& buffer) const {
+  if (buffer.kind == Buffer::Kind::temporary) return arena + buffer.position;
+  if (buffer.kind == Buffer::Kind::output) return static_cast<std::byte*>(outputs[buffer.position]);
+  return static_cast<std::byte*>(const_cast<void*>(inputs[buffer.position]));
+}
+
 api::KernelNode Launcher::node(int step) {
   const Call& call = std::get<Call>(executable_.steps[step].work);
   const auto append = [&](const void* data, size_t bytes) {
@@ -55,24 +61,19 @@ void Launcher::launch(int step, api::Stream stream, bool early) {
       });
 }
 
-void Launcher::launch_all(api::Stream stream, const Target& target) {
-  const bool overlap = target.has_clusters();
+void Launcher::launch_all(api::Stream stream, const Target& target, bool follows_kernel) {
   for (int step = 0; step < std::ssize(executable_.steps); ++step) {
-    launch(step, stream, overlap && step > 0 && executable_.kernels[step - 1] != nullptr);
+    launch(step, stream, target.has_clusters() && follows_kernel);
+    follows_kernel = executable_.kernels[step] != nullptr;
   }
 }
 
 std::byte* Launcher::locate(const View& view) const {
   const Buffer& buffer = executable_.buffers[view.buffer];
-  const void* start = nullptr;
-  switch (buffer.kind) {
-    case Buffer::Kind::temporary: start = addresses_.arena + buffer.position; break;
-    case Buffer::Kind::input: start = addresses_.inputs[buffer.position]; break;
-    case Buffer::Kind::output: start = addresses_.outputs[buffer.position]; break;
-    case Buffer::Kind::constant: start = executable_.constants[view.buffer]->data; break;
-  }
-  return static_cast<std::byte*>(const_cast<void*>(start)) +
-         view.offset * static_cast<int64_t>(size_of(view.dtype));
+  std::byte* start = buffer.kind == Buffer::Kind::constant
+                         ? executable_.constants[view.buffer]->data
+                         : addresses_.of(buffer);
+  return start + view.offset * static_cast<int64_t>(size_of(view.dtype));
 }
 
 }  // namespace tenon::cuda

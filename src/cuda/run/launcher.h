@@ -12,6 +12,9 @@ struct Addresses {
   /// For `TurnState`: one failure, and one stamp for each step or none.
   int64_t* failure = nullptr;
   uint64_t* stamps = nullptr;
+
+  /// Of any buffer but a constant.
+  std::byte* of(const Buffer& buffer) const;
 };
 
 /// Turns an executable's steps into the driver's calls, for one run.
@@ -26,7 +29,8 @@ class Launcher {
   /// With `early`, a kernel may start before the one ahead of it has ended.
   void launch(int step, api::Stream stream, bool early = false);
   /// One after another, which is quicker than a graph for shapes that are seen once.
-  void launch_all(api::Stream stream, const Target& target);
+  /// `follows_kernel` says that the last work on the stream is one of Tenon's kernels.
+  void launch_all(api::Stream stream, const Target& target, bool follows_kernel = false);
 
  private:
   std::byte* locate(const View& view) const;

@@ -8,9 +8,6 @@
 namespace tenon::cuda {
 namespace {
 
-// What the driver gives its own allocations: two lines of the L2 cache.
-constexpr int64_t kAlignment = 256;
-
 class StepSet {
  public:
   explicit StepSet(int64_t steps = 0) : words_(divide_up(steps, kBits)) {}
@@ -79,7 +76,7 @@ Order order_steps(std::span<const Step> steps, std::span<Buffer> buffers) {
     if (!uses[id].steps.empty()) temporaries.push_back(id);
   }
   order.arena_bytes =
-      place_in_arena(buffers, std::move(temporaries), kAlignment, [&](BufferId a, BufferId b) {
+      place_in_arena(buffers, std::move(temporaries), kArenaAlignment, [&](BufferId a, BufferId b) {
         return !uses[a].precedes(uses[b]) && !uses[b].precedes(uses[a]);
       });
   return order;

@@ -8,6 +8,9 @@
 
 namespace tenon::cuda {
 
+/// What the driver gives its own allocations: two lines of the L2 cache.
+inline constexpr int64_t kArenaAlignment = 256;
+
 /// What lets a plan's steps run side by side.
 struct Order {
   /// By step: the earlier steps that it waits for, without those that these wait for in turn.

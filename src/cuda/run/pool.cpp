@@ -16,7 +16,10 @@ constexpr size_t kSpareBlocks = 256;
 
 size_t size_class(size_t bytes) {
   constexpr size_t kLeast = 512;
-  return round_up(bytes, std::max(kLeast, std::bit_floor(bytes) / 4));
+  // The driver takes as long over a small block as a small model's run.
+  constexpr size_t kMostDoubled = size_t{4} << 20;
+  if (bytes <= kMostDoubled) return std::bit_ceil(std::max(bytes, kLeast));
+  return round_up(bytes, std::bit_floor(bytes) / 4);
 }
 
 std::shared_ptr<std::byte> Pool::allocate(size_t bytes, uint64_t stream) {

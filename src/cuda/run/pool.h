@@ -36,7 +36,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
   size_t most_used_bytes_ = 0;
 };
 
-/// `bytes` or up to a quarter more, so that sizes which creep upwards seldom need a new block.
+/// `bytes` or more, so that changing sizes seldom need a new block: a power of two up to 4 MiB, and
+/// beyond that at most a quarter more.
 size_t size_class(size_t bytes);
 
 }  // namespace tenon::cuda

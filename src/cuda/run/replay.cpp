@@ -12,11 +12,6 @@ bool is_port(const Buffer& buffer) {
   return buffer.kind == Buffer::Kind::input || buffer.kind == Buffer::Kind::output;
 }
 
-const void* address_of_port(const Buffer& port, const Addresses& addresses) {
-  return port.kind == Buffer::Kind::input ? addresses.inputs[port.position]
-                                          : addresses.outputs[port.position];
-}
-
 /// What is captured cannot be patched, so it must not touch the caller's tensors.
 bool fits_in_graph(const Step& step, std::span<const Buffer> buffers) {
   const auto* foreign = std::get_if<Foreign>(&step.work);
@@ -92,8 +87,7 @@ void Replay::add_graph(const Gpu& gpu, Interval steps, Launcher& launcher,
     for (const Call::Pointer& pointer : executable_.steps[step].pointers()) {
       const Buffer& buffer = executable_.buffers[pointer.view.buffer];
       if (!is_port(buffer)) continue;
-      patches_.push_back(
-          {step, instance, nodes[step], &buffer, address_of_port(buffer, addresses)});
+      patches_.push_back({step, instance, nodes[step], &buffer, addresses.of(buffer)});
     }
   }
 }
@@ -120,7 +114,7 @@ void Replay::launch(const Addresses& addresses, api::Stream stream) {
   Launcher launcher(executable_, addresses);
   int patched = -1;
   for (Patch& patch : patches_) {
-    const void* address = address_of_port(*patch.port, addresses);
+    const void* address = addresses.of(*patch.port);
     if (address == patch.address) continue;
     if (std::exchange(patched, patch.step) != patch.step) {
       const api::KernelNode kernel = launcher.node(patch.step);

@@ -103,8 +103,9 @@ void GpuWorkspace::replay(const std::shared_ptr<const Executable>& executable,
   found->second.launch(addresses, stream_);
 }
 
-void GpuWorkspace::launch(const Executable& executable, const Addresses& addresses) {
-  Launcher(executable, addresses).launch_all(stream_, gpu_.target());
+void GpuWorkspace::launch(const Executable& executable, const Addresses& addresses,
+                          bool follows_kernel) {
+  Launcher(executable, addresses).launch_all(stream_, gpu_.target(), follows_kernel);
 }
 
 void GpuWorkspace::check_failure(const Executable& executable) {

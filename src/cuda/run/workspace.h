@@ -33,8 +33,9 @@ class GpuWorkspace final : public Workspace {
                   std::span<void* const> outputs);
   /// Queues it from a graph, which is made on the first call.
   void replay(const std::shared_ptr<const Executable>& executable, const Addresses& addresses);
-  /// Queues it kernel by kernel.
-  void launch(const Executable& executable, const Addresses& addresses);
+  /// Queues it kernel by kernel, as `Launcher::launch_all`.
+  void launch(const Executable& executable, const Addresses& addresses,
+              bool follows_kernel = false);
   /// If a step can fail, waits for the run and throws that step's error.
   void check_failure(const Executable& executable);
 

@@ -42,13 +42,6 @@ inline uint32_t round_to_tf32(float x) {
   return result;
 }
 
-/// Of each of two `half`s. A NaN loses.
-inline uint32_t maximum_of_pairs(uint32_t a, uint32_t b) {
-  uint32_t result;
-  asm("max.f16x2 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
-  return result;
-}
-
 /// A NaN wins.
 inline float maximum_or_nan(float a, float b) {
   float result;
@@ -81,11 +74,6 @@ inline float quick_tanh(float x) {
   float result;
   asm("tanh.approx.f32 %0, %1;" : "=f"(result) : "f"(x));
   return result;
-}
-
-/// Asks for the line to be brought to L2.
-inline void prefetch(const void* address) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 /// Makes the compiler have the value in its register by now, rather than load it where it is used.
