@@ -41,24 +41,25 @@ def _output(launch: Launch) -> Arrays:
 class Contest:
     def __init__(self, row: Row, precisions: Sequence[str], choices: Path) -> None:
         network = networks.export(row)
+        self._expected = {"output": network.expected().numpy()}
         peers.configure()
         self._row, self._choices, self._trained = row, choices, network.trained
         self._host_images = network.images.numpy()
         self._images = images = network.images.cuda()
         self._engines: dict[str, tenon.Engine] = {}
-        self._launches = {rows.TORCH_FP32: peers.pytorch_fp32(network.module, images)}
+        self._launches: dict[str, Launch] = {}
         self._failures: dict[str, str] = {}
-        with peers.gpu_alone():
-            self._expected = _output(self._launches[rows.TORCH_FP32])
 
+        # The longest to prepare comes first, so that the others fill the cores that it leaves.
         if "half" in precisions:
             for title, compiled in ((rows.TORCH_HALF, False), (rows.COMPILED, True)):
                 self._enter(title, partial(peers.pytorch_half, network.module, images, compiled))
             if importlib.util.find_spec("tensorrt"):
                 self._enter(rows.TENSORRT, partial(peers.tensorrt_half, row.path, images))
-        for title, precision in ((rows.TENON_HALF, "half"), (rows.TENON_FP32, "fp32")):
-            if precision in precisions:
-                self._enter(title, partial(self._tenon, title, precision))
+            self._enter(rows.TENON_HALF, partial(self._tenon, rows.TENON_HALF, "half"))
+        if "fp32" in precisions:
+            self._enter(rows.TENON_FP32, partial(self._tenon, rows.TENON_FP32, "fp32"))
+            self._enter(rows.TORCH_FP32, partial(peers.pytorch_fp32, network.module, images))
 
     def _enter(self, title: str, make: Callable[[], Launch]) -> None:
         try:

@@ -18,6 +18,12 @@ class Network:
     images: Tensor
     trained: bool = False
 
+    def expected(self) -> Tensor:
+        """The output at fp32, from the CPU. A large batch repeats the photographs."""
+        with torch.no_grad():
+            distinct: Tensor = self.module(self.images[: len(samples.PHOTOGRAPHS)])
+        return distinct[torch.arange(len(self.images)) % len(distinct)]
+
 
 def _classifier(name: str) -> Network:
     photographs = torch.from_numpy(vision.imagenet_photographs(224, 224))
