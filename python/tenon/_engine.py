@@ -246,7 +246,7 @@ def load(
             *source, device, precision, count, operators, paths, *gpu, (image, answer), pinned
         )
     libraries = tuple(Path(os.fsdecode(path)).absolute() for path in paths)
-    return Engine(core, Settings(device, precision, count or None, libraries, architecture, pinned))
+    return Engine(core, Settings(device, precision, count or None, libraries, architecture))
 
 
 def preprocessor(info: TensorInfo, image: ImageInput) -> Engine:

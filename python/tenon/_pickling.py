@@ -22,7 +22,6 @@ class Settings:
     threads: int | None = None
     plugins: tuple[Path, ...] = ()
     architecture: str | None = None
-    pins: dict[str, str] | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,8 +64,6 @@ def thaw(frozen: Frozen) -> "Engine":
         settings.threads,
         plugins,
         architecture=settings.architecture,
-        # In fp32 they have done all their work on the graph, which the file holds.
-        pins=None if settings.precision == "fp32" else settings.pins,
     )
     if folder:
         # The copies last as long as the engine, so that it can be pickled again.

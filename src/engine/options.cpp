@@ -76,7 +76,7 @@ NodePatterns pinned_nodes(const Options& options) {
 }
 
 void refuse_pins_without_model(const Options& options) {
-  if (!options.pins.empty() && options.precision == "fp32") {
+  if (!options.pins.empty()) {
     invalid("pins need the ONNX model; an engine file keeps those that it was built with");
   }
 }

@@ -12,7 +12,7 @@ std::unique_ptr<Backend> make_backend(const Options& options);
 /// The nodes that they pin to fp32. Throws if they pin any to another precision.
 NodePatterns pinned_nodes(const Options& options);
 
-/// For a source that has no ONNX nodes any more. Only a GPU can still apply pins to it.
+/// For a source that has no ONNX nodes any more.
 void refuse_pins_without_model(const Options& options);
 
 /// Whether they ask for steps before or after the network.

@@ -60,9 +60,9 @@ Graph simplify_maps(Graph graph);
 /// Reorders nodes so that each stands right before its only reader.
 Graph schedule(Graph graph);
 
-/// Pinned nodes compute in float32 where the model has 16-bit floats. Outputs keep their types,
+/// Pinned nodes compute in `wide` where the model has narrower floats. Outputs keep their types,
 /// unless `widen_outputs`. This runs before `optimize`, if there are pins.
-Graph widen_pinned(const Graph& graph, const NodePatterns& pinned, bool widen_outputs);
+Graph widen_pinned(const Graph& graph, const NodePatterns& pinned, DType wide, bool widen_outputs);
 
 // For other runtimes. `optimize` runs none of these.
 

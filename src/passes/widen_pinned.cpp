@@ -6,8 +6,8 @@
 namespace tenon::passes {
 namespace {
 
-bool is_half(DType dtype) {
-  return dtype == DType::f16 || dtype == DType::bf16;
+DType at_least(DType wide, DType dtype) {
+  return is_float(dtype) && size_of(dtype) < size_of(wide) ? wide : dtype;
 }
 
 /// Whether the node's types follow from those of its inputs.
@@ -18,12 +18,12 @@ bool may_widen(const Node& node) {
                               Resize, Reshape, Transpose, Slice, Broadcast, Concat, Pad, Gather>();
 }
 
-Primitive widened(const Node& node) {
+Primitive widened(const Node& node, DType wide) {
   Primitive primitive = node.primitive;
   if (auto* map = std::get_if<prim::Map>(&primitive)) {
     std::vector<expr::Traced> inputs(node.inputs.size(), 0);
     for (expr::Instruction& instruction : map->expr.code) {
-      if (is_half(instruction.dtype)) instruction.dtype = DType::f32;
+      instruction.dtype = at_least(wide, instruction.dtype);
       if (instruction.op != expr::Op::input) continue;
       inputs[instruction.integer] =
           expr::Traced::input(static_cast<int>(instruction.integer), instruction.dtype);
@@ -36,12 +36,12 @@ Primitive widened(const Node& node) {
 
 }  // namespace
 
-Graph widen_pinned(const Graph& graph, const NodePatterns& pinned, bool widen_outputs) {
+Graph widen_pinned(const Graph& graph, const NodePatterns& pinned, DType wide, bool widen_outputs) {
   Rewriter rewriter(graph);
   Builder& builder = rewriter.builder();
-  const auto operand = [&](ValueId old, bool wide) {
+  const auto operand = [&](ValueId old, bool widens) {
     const DType declared = graph.type(old).dtype;
-    const DType dtype = wide && is_half(declared) ? DType::f32 : declared;
+    const DType dtype = widens ? at_least(wide, declared) : declared;
     const ValueId value = rewriter.translate(old);
     if (builder.dtype(value) == dtype) return value;
     return builder.map({value}, [&](auto x) { return cast(x[0], dtype); });
@@ -50,11 +50,11 @@ Graph widen_pinned(const Graph& graph, const NodePatterns& pinned, bool widen_ou
 
   for (const Node& node : graph.nodes) {
     rewriter.begin(node);
-    const bool wide = may_widen(node) && std::ranges::any_of(node.origins, is_pinned);
+    const bool widens = may_widen(node) && std::ranges::any_of(node.origins, is_pinned);
     std::vector<ValueId> inputs;
     inputs.reserve(node.inputs.size());
-    for (const ValueId input : node.inputs) inputs.push_back(operand(input, wide));
-    rewriter.replace(node, wide ? widened(node) : node.primitive, std::move(inputs));
+    for (const ValueId input : node.inputs) inputs.push_back(operand(input, widens));
+    rewriter.replace(node, widens ? widened(node, wide) : node.primitive, std::move(inputs));
   }
   for (const Port& output : graph.outputs) {
     if (!widen_outputs) rewriter.replace(output.value, operand(output.value, false));

@@ -27,13 +27,19 @@ Graph lower(ops::Model model, const Options& options) {
   ops::rewrite_quantized(model, pinned, /*integer_layers=*/options.device == "cpu");
   Graph graph = ops::lower(model);
   if (pinned.patterns.empty()) return graph;
-  return passes::widen_pinned(graph, pinned, /*widen_outputs=*/false);
+  // A lower precision applies to all that is float32 in the graph, and leaves float64 alone.
+  const bool escapes = options.precision != "fp32";
+  if (escapes && options.device.starts_with("tensorrt")) {
+    unsupported("on the device 'tensorrt', pins need the precision 'fp32'");
+  }
+  return passes::widen_pinned(graph, pinned, escapes ? DType::f64 : DType::f32,
+                              /*widen_outputs=*/false);
 }
 
 Graph lower_in_fp32(ops::Model model) {
   const NodePatterns all{{"*"}};
   if (!model.body.calls.empty()) ops::rewrite_quantized(model, all, /*integer_layers=*/false);
-  return passes::widen_pinned(ops::lower(model), all, /*widen_outputs=*/true);
+  return passes::widen_pinned(ops::lower(model), all, DType::f32, /*widen_outputs=*/true);
 }
 
 OnnxModel read(const OnnxSource& source, const Options& options) {

@@ -107,6 +107,5 @@ def load_model(
         choices=arguments.choices,
         image=image,
         answer=answer,
-        # An engine file in fp32 holds all that its pins did.
-        pins=None if model and arguments.precision == "fp32" else dict(arguments.pin),
+        pins=None if model else dict(arguments.pin),  # An engine file keeps its pins.
     )
