@@ -33,17 +33,37 @@ int cores_in_affinity_mask() {
 }
 
 // 0 if there is none. Control groups 2 write "max" for that, and control groups 1 write -1.
-int cores_in_quota() {
+int64_t quota_of(const std::filesystem::path& group) {
   int64_t quota = 0;
   int64_t period = 0;
-  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
+    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+    std::ifstream(group / "cpu.cfs_period_us") >> period;
   }
-  return quota > 0 && period > 0 ? static_cast<int>(divide_up(quota, period)) : 0;
+  return quota > 0 && period > 0 ? divide_up(quota, period) : 0;
 }
 
 }  // namespace
+
+int cores_in_quota(const std::filesystem::path& root) {
+  int64_t least = 0;
+  std::ifstream groups(root / "proc/self/cgroup");
+  // Each line is "number:controllers:path". Control groups 2 name no controllers.
+  for (std::string number, controllers, path;
+       std::getline(std::getline(std::getline(groups, number, ':'), controllers, ':'), path);) {
+    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos)
+      continue;
+    const std::filesystem::path mount =
+        root / (controllers.empty() ? "sys/fs/cgroup" : "sys/fs/cgroup/cpu");
+    // A container may see its own group at the top, under the path that the host knows it by.
+    for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
+      const int64_t quota = quota_of(mount / group);
+      if (quota > 0 && (least == 0 || quota < least)) least = quota;
+      if (group.empty()) break;
+    }
+  }
+  return static_cast<int>(std::min<int64_t>(least, CPU_SETSIZE));
+}
 
 int usable_cores() {
   const int cores = std::max(1, cores_in_affinity_mask());

@@ -78,19 +78,28 @@ std::vector<int64_t> free_symbols(const Graph& graph, const Segment& segment) {
 Segment make_segment(const Graph& graph, const std::vector<bool>& known, Interval range,
                      std::vector<ValueId> outputs) {
   Segment segment;
-  std::set<ValueId> needed(outputs.begin(), outputs.end());
-  for (auto position = static_cast<int>(range.end) - 1; position >= 0; --position) {
+  std::set<ValueId> needed;
+  // The nodes before the range that are repeated here.
+  std::set<int> earlier;
+  const auto need = [&](ValueId value) {
+    needed.insert(value);
+    const int producer = graph.values[value].producer;
+    if (known[value] && producer >= 0 && producer < range.begin) earlier.insert(producer);
+  };
+  const auto add = [&](int position) {
     const Node& node = graph.nodes[position];
-    const bool inside = position >= range.begin;
-    const auto made_here = [&](ValueId value) {
-      return needed.contains(value) && (inside || known[value]);
-    };
-    const bool binds_here = inside && !symbols_bound(node.primitive).empty();
-    if (!binds_here && std::ranges::none_of(node.outputs, made_here)) continue;
     segment.nodes.push_back(position);
     for (const ValueId output : node.outputs) needed.erase(output);
-    needed.insert(node.inputs.begin(), node.inputs.end());
+    std::ranges::for_each(node.inputs, need);
+  };
+  std::ranges::for_each(outputs, need);
+  for (auto position = static_cast<int>(range.end) - 1; position >= range.begin; --position) {
+    const Node& node = graph.nodes[position];
+    const auto is_needed = [&](ValueId value) { return needed.contains(value); };
+    if (!symbols_bound(node.primitive).empty() || std::ranges::any_of(node.outputs, is_needed))
+      add(position);
   }
+  while (!earlier.empty()) add(earlier.extract(std::prev(earlier.end())).value());
   std::ranges::reverse(segment.nodes);
   for (const ValueId value : needed) {
     if (graph.constant(value) == nullptr) segment.inputs.push_back(value);
@@ -136,6 +145,8 @@ Program::Program(const Graph& source) : graph(source) {
       const int producer = graph.values[value].producer;
       if (producer >= range.begin && producer < range.end) outputs.insert(value);
     }
+    std::erase_if(read_later,
+                  [&](ValueId value) { return graph.values[value].producer >= range.begin; });
     stage.segment = make_segment(graph, known, range, {outputs.begin(), outputs.end()});
     read_later.insert(stage.segment.inputs.begin(), stage.segment.inputs.end());
   }

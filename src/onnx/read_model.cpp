@@ -1,3 +1,5 @@
+#include <onnx/defs/schema.h>
+
 #include <set>
 
 #include "graph/graph.h"
@@ -34,6 +36,14 @@ void check_opsets(const ops::Opsets& opsets) {
       "the model's opset {} is too {}: Tenon reads opsets {} to {}. Export it again with one of "
       "those, or use onnx.version_converter.",
       found->second, found->second < kOldestOpset ? "old" : "new", kOldestOpset, kNewestOpset);
+}
+
+/// Whether an operator of this old opset means the same in the oldest that Tenon reads.
+bool is_unchanged_since(const onnx::NodeProto& node, int version) {
+  const auto schema = [&](int at) { return onnx::OpSchemaRegistry::Schema(node.op_type(), at); };
+  const auto has_graph = [](const onnx::AttributeProto& attribute) { return attribute.has_g(); };
+  return schema(version) == schema(kOldestOpset) &&
+         std::ranges::none_of(node.attribute(), has_graph);
 }
 
 ops::Attributes read_attributes(const Repeated<onnx::AttributeProto>& protos, Storage* storage) {
@@ -147,6 +157,16 @@ ops::Function read_function(const onnx::FunctionProto& proto, Storage* storage) 
 
 ops::Model read_model(const onnx::ModelProto& proto, Storage* storage) {
   ops::Model model{.opsets = read_opsets(proto.opset_import())};
+  if (const auto found = model.opsets.find(ops::kOnnx);
+      found != model.opsets.end() && proto.functions().empty()) {
+    int64_t& version = found->second;
+    const auto is_unchanged = [&](const auto& node) {
+      return is_unchanged_since(node, static_cast<int>(version));
+    };
+    if (version > 0 && version < kOldestOpset &&
+        std::ranges::all_of(proto.graph().node(), is_unchanged))
+      version = kOldestOpset;
+  }
   check_opsets(model.opsets);
   for (const auto* input : true_inputs(proto.graph())) {
     with_context([&] { return fmt::format("input '{}'", input->name()); },

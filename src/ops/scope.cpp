@@ -1,5 +1,8 @@
 #include "ops/scope.h"
 
+#include <algorithm>
+
+#include "base/dim/terms.h"
 #include "ops/control.h"
 #include "ops/definitions.h"
 
@@ -9,6 +12,10 @@ namespace {
 // Functions and nested loops let a small file stand for more nodes than any memory holds. The
 // largest real models have some tens of thousands.
 constexpr int64_t kMostNodes = 1'000'000;
+
+// The sizes of a network's images stay far below this. What a detector makes of them may not: the
+// anchors of all levels, counted in two ways that cannot be proved equal, and then broadcast.
+constexpr int64_t kLongFormula = 200;
 
 }  // namespace
 
@@ -41,7 +48,13 @@ Objects Scope::lower(const Body& body) {
     const auto where = [&] {
       return frame_.caller ? "the " + call.op.type + " in its definition" : describe({origin});
     };
-    const Objects results = with_context(where, [&] { return lower_call(call, origin); });
+    const Objects results = with_context(where, [&] {
+      Objects objects = lower_call(call, origin);
+      for (Object& object : objects) {
+        if (auto* array = std::get_if<Array>(&object)) *array = abbreviated(*array);
+      }
+      return objects;
+    });
     for (size_t index = 0; index < call.outputs.size(); ++index) {
       const std::string& name = call.outputs[index];
       if (name.empty()) continue;
@@ -61,6 +74,21 @@ Objects Scope::lower(const Body& body) {
     outputs.push_back(*value);
   }
   return outputs;
+}
+
+Array Scope::abbreviated(Array x) {
+  Dims shape = x.shape();
+  for (Dim& dim : shape) {
+    if (dim.is_constant() || Dim::Terms::of(dim)->weight <= kLongFormula) continue;
+    auto known = std::ranges::find(abbreviations_, dim, &std::pair<Dim, Dim>::first);
+    if (known == abbreviations_.end()) {
+      const Symbol symbol = Symbol::fresh("size");
+      emit_all(prim::Bind{{symbol}}, {scalar(builder_, dim)});
+      known = abbreviations_.emplace(known, dim, Dim(symbol));
+    }
+    dim = known->second;
+  }
+  return shape == x.shape() ? x : reshape(x, std::move(shape));
 }
 
 Attributes Scope::resolve(const Attributes& attributes) const {

@@ -43,6 +43,8 @@ class Scope {
   };
 
   std::optional<Object> find(const std::string& name) const;
+  /// `x`, with a symbol for each dimension whose formula has grown long.
+  Array abbreviated(Array x);
   Attributes resolve(const Attributes& attributes) const;
   Objects lower_call(const Call& call, const Origin& origin) const;
   Objects lower_function(const Function& function, const Attributes& attributes,
@@ -51,6 +53,8 @@ class Scope {
   const Frame& frame_;
   Builder& builder_;
   std::unordered_map<std::string, Binding> bindings_;
+  /// Long formulas, and the symbols that stand for them.
+  std::vector<std::pair<Dim, Dim>> abbreviations_;
 };
 
 }  // namespace tenon::ops

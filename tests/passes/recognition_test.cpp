@@ -47,6 +47,22 @@ TEST_P(LayerNorms, NotLookalikes) {
   EXPECT_TRUE(nodes_of<prim::Normalize>(graph).empty());
 }
 
+TENON_NET_SUITE(Softmaxes);
+
+TEST_P(Softmaxes, SpelledOutButNotOverTwoDifferentAxes) {
+  using Kind = prim::Reduce::Kind;
+  const ValueId x = input({free(3), 5});
+  const ValueId shifted = map(Op::subtract, x, builder.add(prim::Reduce{Kind::max, {1}}, {x}));
+  const auto apply = [&](Op op, ValueId value) {
+    return builder.map({value}, [&](auto operands) { return expr::Traced::apply(op, operands); });
+  };
+  const ValueId powers = apply(Op::exp, shifted);
+  const auto sum = [&](int axis) { return builder.add(prim::Reduce{Kind::sum, {axis}}, {powers}); };
+  const Graph graph = optimized({map(Op::divide, powers, sum(1)), map(Op::divide, powers, sum(0)),
+                                 map(Op::subtract, shifted, apply(Op::log, sum(1)))});
+  EXPECT_EQ(nodes_of<prim::Softmax>(graph).size(), 2);
+}
+
 TENON_NET_SUITE(Attentions);
 
 TEST_P(Attentions, WithHeadsScalesAndAMask) {

@@ -88,6 +88,8 @@ class Case:
             [numpy_helper.from_array(array, name) for name, array in self.weights.items()],
         )
         opsets = [helper.make_opsetid("", self.opset)]
+        if "com.microsoft" in self.body:
+            opsets.append(helper.make_opsetid("com.microsoft", 1))
         return helper.make_model(graph, ir_version=10, opset_imports=opsets)
 
     def load(self, dynamic=False) -> tenon.Engine:

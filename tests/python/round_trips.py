@@ -7,6 +7,8 @@ import numpy as np
 import onnx.parser
 from onnx import numpy_helper
 
+import test_ops_composed as composed
+import test_ops_control as control
 import test_ops_dots as dots
 import test_ops_pointwise as pointwise
 import test_ops_shapes as shapes
@@ -49,6 +51,10 @@ CASES = [
     *shapes.ADDRESSING,
     *shapes.RESIZING,
     *shapes.SELECTING,
+    *composed.SAMPLING,
+    *composed.SEQUENTIAL,
+    *composed.COMPUTED,
+    *control.CONTROL,
     *TRAPS,
     *_CORNERS,
 ]

@@ -86,7 +86,11 @@ def test_damaged_bytes_never_crash():
 )
 def test_opset_out_of_range(opset, cause):
     with pytest.raises(tenon.UnsupportedError, match=cause):
-        Case("relu", opset, "y = Relu(x)", X).load()
+        Case("add", opset, "y = Add(x, x)", X).load()
+
+
+def test_an_old_opset_is_read_if_its_operators_have_not_changed_since():
+    Case("relu", 6, "y = Relu(x)", X).check()
 
 
 @pytest.mark.parametrize("name", ["w", "b"])
@@ -120,9 +124,9 @@ INVALID = {
 }
 UNSUPPORTED = {
     "y = Cast<to=8>(x)": "no element type string",
-    "p, y = MaxPool<kernel_shape=[2,2]>(x)": r"output 1 of node 'p' \(MaxPool\)",
+    "p, y = Relu(x)": r"output 1 of node 'p' \(Relu\)",
     "y = BatchNormalization<training_mode=1>(x, x, x, x, x)": "training mode",
-    'm = Flatten(x); y = Resize(x, "", m)': "'scales' must be a constant",
+    f"s = Constant<value_ints={[1] * 65}>(); y = Expand(x, s)": "has 65 axes, and Tenon allows 64",
 }
 
 
@@ -139,7 +143,7 @@ def test_missing_operators_are_listed_together():
             a = com.acme.Warp(x)
             b = local.Wrapper(a)
             y = If(c) <then_branch = t () => (p) { p = com.acme.Warp(b) },
-                       else_branch = e () => (q) { r = com.acme.Warp(b)  q = Det(r) }>
+                       else_branch = e () => (q) { r = com.acme.Warp(b)  q = ImageDecoder(r) }>
         }
         <domain: "local", opset_import: ["": 17]>
         Wrapper (x) => (y) { y = com.acme.Nms(x) }
@@ -148,7 +152,8 @@ def test_missing_operators_are_listed_together():
         load(model)
     assert str(raised.value) == (
         "this model needs 3 operators that Tenon lacks: "
-        "com.acme::Warp (3 nodes), Det (1), com.acme::Nms (1). Pass a plugin that defines them."
+        "com.acme::Warp (3 nodes), ImageDecoder (1), com.acme::Nms (1). "
+        "Pass a plugin that defines them."
     )
 
 

@@ -32,8 +32,20 @@ HWY_INLINE Vector row_maximum(int64_t whole, Vector last, const VectorAt& vector
   return hn::MaxOfLanes(kFloats, hn::Max(even, odd));
 }
 
-/// Adds exp(x - maximum) of `whole` elements to `sum`, and stores them if `kStore`.
-template <bool kStore>
+/// A sum of exp(x - maximum) that counts the maxima apart. Beside their 1s, the other terms would
+/// be rounded away, and with them the logarithm of a probability that is close to 1.
+struct SplitSum {
+  Vector maxima;
+  Vector others;
+
+  HWY_INLINE void add(Vector shifted) {
+    const auto is_maximum = hn::Eq(shifted, splat(0));
+    maxima = hn::Add(maxima, hn::IfThenElseZero(is_maximum, splat(1)));
+    others = hn::Add(others, hn::IfThenZeroElse(is_maximum, exp_non_positive(shifted)));
+  }
+};
+
+/// Adds exp(x - maximum) of `whole` elements to `sum`, and stores them.
 HWY_INLINE Vector exponentiate(const float* from, int64_t whole, Vector maximum, Vector sum,
                                float* to) {
   // Interleaving independent vectors hides the long latency of each.
@@ -44,14 +56,12 @@ HWY_INLINE Vector exponentiate(const float* from, int64_t whole, Vector maximum,
     TENON_UNROLLED(j, kGroup) {
       powers[j] = exp_non_positive(hn::Sub(load(from + i + j * kLanes), maximum));
     }
-    if constexpr (kStore) {
-      TENON_UNROLLED(j, kGroup) store(powers[j], to + i + j * kLanes);
-    }
+    TENON_UNROLLED(j, kGroup) store(powers[j], to + i + j * kLanes);
     sum = hn::Add(sum, hn::Add(hn::Add(powers[0], powers[1]), hn::Add(powers[2], powers[3])));
   }
   for (; i < whole; i += kLanes) {
     const Vector power = exp_non_positive(hn::Sub(load(from + i), maximum));
-    if constexpr (kStore) store(power, to + i);
+    store(power, to + i);
     sum = hn::Add(sum, power);
   }
   return sum;
@@ -65,9 +75,16 @@ void softmax_of_row(const float* from, int64_t count, float* to) {
   const Vector maximum =
       row_maximum(whole, last, [&](int64_t i) TENON_INLINE_LAMBDA { return load(from + i); });
   const Vector last_powers = exp_non_positive(hn::Sub(last, maximum));
-  const float sum =
-      hn::ReduceSum(kFloats, exponentiate<!kLog>(from, whole, maximum, last_powers, to));
-  const Vector term = splat(kLog ? std::log(sum) : 1 / sum);
+  Vector term;
+  if constexpr (kLog) {
+    SplitSum sum{splat(0), splat(0)};
+    sum.add(hn::Sub(last, maximum));
+    for (int64_t i = 0; i < whole; i += kLanes) sum.add(hn::Sub(load(from + i), maximum));
+    term = splat(
+        std::log1p(hn::ReduceSum(kFloats, sum.maxima) - 1 + hn::ReduceSum(kFloats, sum.others)));
+  } else {
+    term = splat(1 / hn::ReduceSum(kFloats, exponentiate(from, whole, maximum, last_powers, to)));
+  }
   const auto finish = [&](Vector x) TENON_INLINE_LAMBDA {
     return kLog ? hn::Sub(hn::Sub(x, maximum), term) : hn::Mul(x, term);
   };
@@ -82,10 +99,10 @@ void softmax_each_row(const SoftmaxCall& call) {
   }
 }
 
-Vector log_of_lanes(Vector x) {
+Vector log_of_lanes(const SplitSum& sum) {
   float lanes[kLanes];
-  store(x, lanes);
-  for (float& lane : lanes) lane = std::log(lane);
+  store(hn::Add(hn::Sub(sum.maxima, splat(1)), sum.others), lanes);
+  for (float& lane : lanes) lane = std::log1p(lane);
   return load(lanes);
 }
 
@@ -99,10 +116,10 @@ HWY_INLINE void softmax_of_strip(const SoftmaxCall call, int64_t first, int64_t 
     return call.out + row * call.out_stride + first + vector * kLanes;
   };
   Vector maxima[kVectors];
-  Vector sums[kVectors];
+  SplitSum sums[kVectors];
   TENON_UNROLLED(i, kVectors) {
     maxima[i] = input(0, i);
-    sums[i] = splat(0);
+    sums[i] = {splat(0), splat(0)};
   }
   for (int64_t row = 1; row < call.rows; ++row) {
     TENON_UNROLLED(i, kVectors) maxima[i] = hn::Max(maxima[i], input(row, i));
@@ -110,13 +127,20 @@ HWY_INLINE void softmax_of_strip(const SoftmaxCall call, int64_t first, int64_t 
   for (int64_t row = 0; row < call.rows; ++row) {
     TENON_UNROLLED(i, kVectors) {
       const Vector shifted = hn::Sub(input(row, i), maxima[i]);
-      const Vector power = exp_non_positive(shifted);
-      sums[i] = hn::Add(sums[i], power);
-      store(kLog ? shifted : power, out(row, i), lanes);
+      if constexpr (kLog) {
+        sums[i].add(shifted);
+        store(shifted, out(row, i), lanes);
+      } else {
+        const Vector power = exp_non_positive(shifted);
+        sums[i].others = hn::Add(sums[i].others, power);
+        store(power, out(row, i), lanes);
+      }
     }
   }
   Vector terms[kVectors];
-  TENON_UNROLLED(i, kVectors) terms[i] = kLog ? log_of_lanes(sums[i]) : hn::Div(splat(1), sums[i]);
+  TENON_UNROLLED(i, kVectors) {
+    terms[i] = kLog ? log_of_lanes(sums[i]) : hn::Div(splat(1), sums[i].others);
+  }
   for (int64_t row = 0; row < call.rows; ++row) {
     TENON_UNROLLED(i, kVectors) {
       const Vector x = load(out(row, i), lanes);
@@ -175,7 +199,7 @@ void exponentiate_scores(const ScoresCall& call) {
     float* scores = call.scores + row * call.scores_stride;
     const Vector maximum = splat(call.sums[row]);
     call.sums[row] =
-        hn::ReduceSum(kFloats, exponentiate<true>(scores, padded, maximum, splat(0), scores));
+        hn::ReduceSum(kFloats, exponentiate(scores, padded, maximum, splat(0), scores));
   }
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <unordered_set>
 
 #include "graph/builder/simplify.h"
 #include "graph/symbols.h"
@@ -16,10 +17,8 @@ Liveness find_live(const Graph& graph) {
   for (const Port& port : graph.inputs) live.values[port.value] = true;
   for (const Port& port : graph.outputs) live.values[port.value] = true;
 
-  std::vector<int64_t> symbols;
-  const auto is_needed = [&](const Symbol& symbol) {
-    return std::ranges::find(symbols, symbol.id) != symbols.end();
-  };
+  std::unordered_set<int64_t> symbols;
+  const auto is_needed = [&](const Symbol& symbol) { return symbols.contains(symbol.id); };
   for (size_t position = graph.nodes.size(); position-- > 0;) {
     const Node& node = graph.nodes[position];
     if (std::ranges::none_of(node.outputs, [&](ValueId value) { return live.values[value]; }) &&
@@ -27,13 +26,13 @@ Liveness find_live(const Graph& graph) {
       continue;
     }
     live.nodes[position] = true;
+    std::vector<int64_t> used = symbols_used(node.primitive);
     for (const ValueId input : node.inputs) live.values[input] = true;
     for (const ValueId output : node.outputs) {
       live.values[output] = true;
-      collect_symbols(graph.type(output), symbols);
+      collect_symbols(graph.type(output), used);
     }
-    const std::vector<int64_t> used = symbols_used(node.primitive);
-    symbols.insert(symbols.end(), used.begin(), used.end());
+    symbols.insert(used.begin(), used.end());
   }
   return live;
 }

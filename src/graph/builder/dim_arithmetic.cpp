@@ -44,7 +44,10 @@ class Arithmetic {
   /// A formula such as (h - 3) / 2 + 1 is negative for some h, but not if it is a tensor's size.
   bool is_non_negative(const Dim& dim) const {
     if (dim.is_constant()) return dim.value() >= 0;
-    return dim.is_non_negative() || std::ranges::any_of(graph_.values, [&](const Value& value) {
+    // Arithmetic mostly follows its tensor closely, and searching all would take quadratic time.
+    constexpr size_t kRecent = 1000;
+    const auto recent = std::span(graph_.values).last(std::min(kRecent, graph_.values.size()));
+    return dim.is_non_negative() || std::ranges::any_of(recent, [&](const Value& value) {
              return std::ranges::find(value.type.shape, dim) != value.type.shape.end();
            });
   }

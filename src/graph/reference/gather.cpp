@@ -113,6 +113,17 @@ Tensor run(const prim::Gather& gather, const Call& call) {
 
 Tensor run(const prim::Scatter& scatter, const Call& call) {
   const Runs runs = runs_of(scatter.where, call);
+  if (scatter.combine == prim::Scatter::Combine::replace) {
+    Tensor result = clone(call.inputs[0]);
+    if (call.inputs[2].size() == 0) return result;
+    const size_t width = size_of(call.dtype);
+    const std::byte* update = bytes_of(call.inputs[2]);
+    for (const int64_t offset : runs.offsets) {
+      std::memcpy(bytes_of(result) + offset * width, update, runs.length * width);
+      update += runs.length * width;
+    }
+    return result;
+  }
   return with_accumulator(call.dtype, [&]<class T>(T) {
     const Tensor result = cast(clone(call.inputs[0]), dtype_of<T>());
     const Tensor updates = cast(call.inputs[2], dtype_of<T>());

@@ -91,10 +91,14 @@ Tensor run(const prim::Reduce& reduce, const Call& call) {
 
 Tensor run(const prim::Softmax& softmax, const Call& call) {
   return change_rows(call, {&softmax.axis, 1}, [&](std::span<double> row) {
-    const double greatest = std::ranges::max(row);
-    double sum = 0;
-    for (const double value : row) sum += std::exp(value - greatest);
-    const double log_sum = std::log(sum);
+    const auto best = std::ranges::max_element(row);
+    const double greatest = *best;
+    // Without the 1 of the best, beside which the others might be rounded away.
+    double others = 0;
+    for (const double& value : row)
+      others += &value == &*best ? std::expm1(value - greatest) : std::exp(value - greatest);
+    const double sum = 1 + others;
+    const double log_sum = std::log1p(others);
     for (double& value : row) {
       value = softmax.log ? value - greatest - log_sum : std::exp(value - greatest) / sum;
     }

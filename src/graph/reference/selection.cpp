@@ -1,7 +1,9 @@
 // Top-k, non-maximum suppression and non-zero.
 
 #include <algorithm>
+#include <array>
 #include <numeric>
+#include <utility>
 
 #include "expr/scalar.h"
 #include "graph/reference/arrays.h"
@@ -48,14 +50,53 @@ struct Box {
   float area() const { return (bottom - top) * (right - left); }
 };
 
-/// In float, so that a ratio that is exactly the threshold compares as the model's author saw it.
-bool overlaps(const Box& a, const Box& b, float threshold) {
-  const float height = std::min(a.bottom, b.bottom) - std::max(a.top, b.top);
-  const float width = std::min(a.right, b.right) - std::max(a.left, b.left);
-  if (height <= 0 || width <= 0) return false;
-  const float intersection = height * width;
-  return intersection / (a.area() + b.area() - intersection) > threshold;
-}
+/// The boxes that have been kept, side by side, so that the compiler compares many at once.
+class KeptBoxes {
+ public:
+  void add(const Box& box) {
+    if (count_ % kWidth == 0) blocks_.emplace_back();
+    Block& block = blocks_.back();
+    const size_t i = count_++ % kWidth;
+    block.top[i] = box.top;
+    block.left[i] = box.left;
+    block.bottom[i] = box.bottom;
+    block.right[i] = box.right;
+  }
+
+  /// In float, so that a ratio that is exactly the threshold compares as the model's author saw it.
+  bool hide(const Box& box, float threshold) const {
+    const float area = box.area();
+    return std::ranges::any_of(blocks_, [&](const Block& block) {
+      const auto& [top, left, bottom, right] = block;
+      // Most blocks have no box that even touches this one, which takes no arithmetic to see.
+      int hits = 0;
+      for (size_t i = 0; i < kWidth; ++i) {
+        hits += static_cast<int>(top[i] < box.bottom) & static_cast<int>(bottom[i] > box.top) &
+                static_cast<int>(left[i] < box.right) & static_cast<int>(right[i] > box.left);
+      }
+      if (std::exchange(hits, 0) == 0) return false;
+      for (size_t i = 0; i < kWidth; ++i) {
+        const float height = std::min(box.bottom, bottom[i]) - std::max(box.top, top[i]);
+        const float width = std::min(box.right, right[i]) - std::max(box.left, left[i]);
+        const float both = height * width;
+        const float either = area + (bottom[i] - top[i]) * (right[i] - left[i]) - both;
+        hits += static_cast<int>(height > 0) & static_cast<int>(width > 0) &
+                static_cast<int>(both / either > threshold);
+      }
+      return hits > 0;
+    });
+  }
+
+ private:
+  static constexpr size_t kWidth = 32;
+  /// Unused places hold empty boxes, which overlap nothing.
+  struct Block {
+    std::array<float, kWidth> top{}, left{}, bottom{}, right{};
+  };
+
+  std::vector<Block> blocks_;
+  size_t count_ = 0;
+};
 
 struct Suppression {
   bool centered;
@@ -76,14 +117,13 @@ struct Suppression {
     std::ranges::make_heap(candidates, worse);
 
     Shape kept;
-    std::vector<Box> kept_boxes;
+    KeptBoxes kept_boxes;
     while (!candidates.empty() && std::ssize(kept) < most) {
       std::ranges::pop_heap(candidates, worse);
       const Box box(boxes.subspan(4 * candidates.back(), 4), centered);
-      const auto hides = [&](const Box& other) { return overlaps(box, other, overlap_threshold); };
-      if (std::ranges::none_of(kept_boxes, hides)) {
+      if (!kept_boxes.hide(box, overlap_threshold)) {
         kept.push_back(candidates.back());
-        kept_boxes.push_back(box);
+        kept_boxes.add(box);
       }
       candidates.pop_back();
     }

@@ -98,7 +98,15 @@ std::vector<Type> rule(const prim::Loop& loop, Inputs inputs) {
   std::vector<Type> given{*inputs[1]};
   for (int i = 0; i < std::ssize(loop.results); ++i) {
     Dims& shape = given.emplace_back(loop.results[i]).shape;
-    if (i < loop.carried) continue;
+    if (i < loop.carried) {
+      // A size that the loop binds may be any other after a turn.
+      for (Dim& dim : shape) {
+        const std::optional<Symbol> symbol = dim.symbol();
+        if (symbol && std::ranges::count(loop.symbols, symbol->id, &Symbol::id) > 0)
+          dim = Dim(Symbol::fresh(symbol->name));
+      }
+      continue;
+    }
     if (shape.empty()) invalid("result {} has no axis for the turns", i);
     shape.erase(shape.begin());
   }

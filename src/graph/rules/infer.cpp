@@ -59,6 +59,10 @@ void check_one_element(const Type& type, std::string_view what) {
 }
 
 void check_type(const Type& type) {
+  // NumPy's limit, and eight times what models use.
+  constexpr int kMostRank = 64;
+  if (type.rank() > kMostRank)
+    unsupported("a tensor has {} axes, and Tenon allows {}", type.rank(), kMostRank);
   auto bytes = static_cast<int64_t>(size_of(type.dtype));
   for (const Dim& dim : type.shape) {
     if (!dim.is_constant() || dim.value() == 0) continue;

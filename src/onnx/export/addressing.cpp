@@ -82,13 +82,29 @@ Name write(const prim::Gather& gather, Scope& scope) {
 
 Name write(const prim::Scatter& scatter, Scope& scope) {
   const auto& [kind, axis] = scatter.where;
-  if (kind == Kind::slices || (kind == Kind::points && axis != 0)) {
-    unsupported("ONNX scatters only elements, and points without batch dimensions");
-  }
+  if (kind == Kind::points && axis != 0)
+    unsupported("ONNX scatters no points with batch dimensions");
   Attributes attributes;
   if (kind == Kind::elements) attributes["axis"] = int64_t{axis};
   if (scatter.combine != prim::Scatter::Combine::replace) {
     attributes["reduction"] = pick(scatter.combine, {"none", "add", "mul", "max", "min"});
+  }
+  if (kind == Kind::slices) {
+    // With the axis first, each index is a point of one coordinate.
+    const int index_rank = scope.type(1).rank();
+    const auto to_front = [&](int rank, int count) {
+      Order order = passes::identity_order(rank);
+      std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + count);
+      return order;
+    };
+    Emitter& out = scope.out();
+    const Order order = to_front(scope.type(0).rank(), 1);
+    const Name points =
+        out.emit("Unsqueeze",
+                 {out.cast(scope.input(1), scope.type(1).dtype, DType::i64), out.integers({-1})});
+    const Names inputs{scope.input(0, order), points,
+                       scope.input(2, to_front(scope.type(2).rank(), index_rank))};
+    return out.transpose(out.emit("ScatterND", inputs, attributes), passes::inverse(order));
   }
   return scope.out().emit(kind == Kind::elements ? "ScatterElements" : "ScatterND",
                           {scope.input(0), indices_of(scatter.where, scope), scope.input(2)},

@@ -14,7 +14,8 @@ Traced gelu(const Traced& x, const Attributes& given) {
   using std::numbers::inv_sqrtpi;
   using std::numbers::sqrt2;
   if (!given.choice<bool>("approximate", {{"none", false}, {"tanh", true}})) return gelu(x);
-  return x * (tanh((x + x * x * x * 0.044715) * (sqrt2 * inv_sqrtpi)) + 1) * 0.5;
+  // (1 + tanh(u)) / 2, without the cancellation for negative u.
+  return x * sigmoid((x + x * x * x * 0.044715) * (2 * sqrt2 * inv_sqrtpi));
 }
 
 TENON_POINTWISE(kOnnx, "Relu", math::relu);

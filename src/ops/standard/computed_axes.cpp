@@ -2,6 +2,26 @@
 
 namespace tenon::ops {
 
+Dims as_sizes(Array list) {
+  constexpr int64_t kMostSizes = 64;
+  if (list.known_elements() || list.dtype() != DType::i64 || list.rank() != 1 ||
+      !list.size().is_constant() || list.size().value() > kMostSizes) {
+    return list.elements();
+  }
+  // Those that are known keep their formulas.
+  Dims sizes;
+  prim::Bind bind;
+  Arrays unknown;
+  for (int64_t i = 0; i < list.size().value(); ++i) {
+    const Array element = slice(list, 0, {i, 1});
+    const std::optional<Dims> known = element.known_elements();
+    sizes.push_back(known ? known->front() : Dim(bind.symbols.emplace_back(Symbol::fresh("size"))));
+    if (!known) unknown.push_back(element);
+  }
+  emit_all(std::move(bind), {std::ssize(unknown) == list.size() ? list : concat(unknown, 0)});
+  return sizes;
+}
+
 Array placed(Array base, Array axes, Array values) {
   return emit(prim::Scatter{{prim::Gather::Kind::elements, 0}}, {base, axes, values});
 }
@@ -41,10 +61,10 @@ AroundAxis around_axis(Array x, Array axis, int rank) {
   const Array factors =
       map(factor, along_axis(iota(builder, 3), 0, 2), positions, index, sizes(builder, shape));
   const Array parts = reshape(reduce(prim::Reduce::Kind::product, factors, {1}), {3});
-  return {reshape(x, parts.elements()), [=, &builder](const Dim& size) {
-            return placed(sizes(builder, shape), reshape(index, {1}), sizes(builder, {size}))
-                .elements();
-          }};
+  return {
+      reshape(x, as_sizes(parts)), [=, &builder](const Dim& size) {
+        return as_sizes(placed(sizes(builder, shape), reshape(index, {1}), sizes(builder, {size})));
+      }};
 }
 
 }  // namespace tenon::ops

@@ -5,6 +5,9 @@
 /// Axes that a run computes. Their number is fixed, so all ranks are still known at load.
 namespace tenon::ops {
 
+/// As `Array::elements`, for sizes: a run refuses a negative one, so each is a single symbol.
+Dims as_sizes(Array list);
+
 /// The list `base`, with `values` at `axes`. A run refuses an axis that is out of range.
 Array placed(Array base, Array axes, Array values);
 /// int64 [rank]: 1 at `axes`, and 0 elsewhere.

@@ -15,9 +15,30 @@ prim::Gather addressing(const Context& node, Kind kind) {
   return {kind, static_cast<int>(batch_axes)};
 }
 
+/// The addresses, and the indices for them. PyTorch picks whole slices by expanding a list of
+/// indices to their shape, and moving those slices is far quicker than moving each element.
+std::pair<prim::Gather, Array> addresses_of(const Context& node, Kind kind) {
+  const prim::Gather given = addressing(node, kind);
+  const Array x = node.input(0);
+  const Array indices = node.input(1);
+  const Node* producer = node.builder().graph().producer(indices.id());
+  if (kind != Kind::elements || indices.rank() != x.rank() || producer == nullptr ||
+      producer->as<prim::Broadcast>() == nullptr) {
+    return {given, indices};
+  }
+  const Array list(node.builder(), producer->inputs[0]);
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (axis != given.axis && (list.dim(axis) != 1 || indices.dim(axis) != x.dim(axis)))
+      return {given, indices};
+  }
+  return {{Kind::slices, given.axis},
+          broadcast(reshape(list, {list.dim(given.axis)}), {indices.dim(given.axis)})};
+}
+
 auto gather(Kind kind) {
   return [kind](const Context& node) {
-    return emit(addressing(node, kind), {node.input(0), node.input(1)});
+    const auto [addresses, indices] = addresses_of(node, kind);
+    return emit(addresses, {node.input(0), indices});
   };
 }
 
@@ -58,8 +79,8 @@ auto scatter(Kind kind) {
                                                             {"mul", Combine::multiply},
                                                             {"max", Combine::max},
                                                             {"min", Combine::min}});
-    return emit(prim::Scatter{addressing(node, kind), combine},
-                {node.input(0), node.input(1), node.input(2)});
+    const auto [addresses, indices] = addresses_of(node, kind);
+    return emit(prim::Scatter{addresses, combine}, {node.input(0), indices, node.input(2)});
   };
 }
 

@@ -1,4 +1,5 @@
 #include "ops/registry.h"
+#include "ops/standard/computed_axes.h"
 #include "ops/standard/sampling.h"
 
 namespace tenon::ops {
@@ -74,6 +75,34 @@ Array grid_sample(const Context& node) {
   return cast(move_axis(interpolate(pixels_of(x), image, extent, taps), last, 1), x.dtype());
 }
 
+/// The standard's function for this has branches of different ranks.
+Array affine_grid(const Context& node) {
+  Builder& builder = node.builder();
+  const Array matrices = cast(node.input(0), working_type(node.input(0).dtype()));
+  const Dims size = as_sizes(node.input(1));
+  const int axes = static_cast<int>(size.size()) - 2;
+  if (axes < 1 || matrices.rank() != 3 || differ(matrices.dim(1), axes) ||
+      differ(matrices.dim(2), axes + 1)) {
+    invalid("the matrices {} do not fit the size {}", matrices.shape(), size);
+  }
+  const auto column = [&](int index) {
+    return unsqueeze(pick(matrices, 2, index), axes_between(1, axes + 1));
+  };
+  const auto coordinate = [&](auto index, auto count) {
+    return node.flag("align_corners") ? index * 2 / max(count - 1, 1) - 1
+                                      : (index * 2 + 1) / count - 1;
+  };
+  Array grid = column(axes);
+  for (int axis = 0; axis < axes; ++axis) {
+    const Array line = map(coordinate, cast(iota(builder, size[2 + axis]), grid.dtype()),
+                           cast(scalar(builder, size[2 + axis]), grid.dtype()));
+    grid = map([](auto total, auto factor, auto x) { return total + factor * x; }, grid,
+               column(axes - 1 - axis), along_axis(line, 1 + axis, axes + 2));
+  }
+  return cast(grid, node.input(0).dtype());
+}
+
+TENON_OPERATOR(kOnnx, "AffineGrid", 20, affine_grid);
 TENON_OPERATOR(kOnnx, "GridSample", 16, grid_sample);
 TENON_OPERATOR("com.microsoft", "GridSample", 1, grid_sample);
 

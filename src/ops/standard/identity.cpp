@@ -23,10 +23,15 @@ Arrays dropout(const Context& node) {
   const auto is_zero = [](Array x) { return constant_reals(x) == std::vector{0.0}; };
   const std::optional<Array> ratio = node.optional_input(1);
   const std::optional<Array> training = node.optional_input(2);
+  Array x = node.input(0);
   if (training && !is_zero(*training) && !(ratio && is_zero(*ratio))) {
-    unsupported("Tenon does not run training mode. Export the model in evaluation mode.");
+    const auto keeps_all = [](auto trains, auto share) {
+      return cast(!(trains & (share != 0)), DType::i64);
+    };
+    const Array share = ratio.value_or(scalar(node.builder(), DType::f32, 0.5));
+    x = assume(x, as_scalar(map(keeps_all, *training, share), "training_mode").elements().front(),
+               "Tenon does not run training mode. Export the model in evaluation mode.");
   }
-  const Array x = node.input(0);
   if (node.output_count() < 2) return {x};
   const DType mask_type = node.opset() < 10 ? x.dtype() : DType::boolean;
   return {x, broadcast(scalar(node.builder(), mask_type, 1), x.shape())};

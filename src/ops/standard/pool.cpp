@@ -1,4 +1,5 @@
 #include "ops/registry.h"
+#include "ops/standard/computed_axes.h"
 #include "ops/standard/sampling.h"
 #include "ops/standard/windows.h"
 
@@ -126,7 +127,7 @@ Array max_unpool(const Context& node) {
     shape[2 + i] =
         (shape[2 + i] - 1) * window.stride + window.size - window.pad_before - window.pad_after;
   }
-  shape = node.optional_dims("output_shape", 2).value_or(shape);
+  if (node.has_input(2)) shape = as_sizes(node.input(2));
   const Array zeros = filled(node.builder(), x.dtype(), 0, {product(shape)});
   return reshape(emit(prim::Scatter{}, {zeros, node.input(1), x}), shape);
 }
@@ -136,8 +137,8 @@ Array columns_to_image(const Context& node) {
   Builder& builder = node.builder();
   const Array x = node.input(0);
   if (x.rank() != 3) invalid("the input must have 3 dimensions, but has the shape {}", x.shape());
-  const Dims image = node.dims("image_shape", 1);
-  const Dims block = node.dims("block_shape", 2);
+  const Dims image = as_sizes(node.input(1));
+  const Dims block = as_sizes(node.input(2));
   if (block.size() != image.size()) invalid("the blocks {} do not fit the image {}", block, image);
   const Integers strides = per_axis(node, "strides", image.size(), 1);
   const Integers dilations = per_axis(node, "dilations", image.size(), 1);

@@ -65,9 +65,9 @@ Array over_computed_axes(const Context& node, const Reduction& reduction, Array 
   Axes seconds;
   for (int axis = 0; axis < x.rank(); ++axis) seconds.push_back(2 * axis + 1);
   const Array split = reshape(stack({part(0), part(1)}, 1), {2 * x.rank()});
-  const Array reduced = squeeze(reduction(reshape(x, split.elements()), seconds), seconds);
+  const Array reduced = squeeze(reduction(reshape(x, as_sizes(split)), seconds), seconds);
   if (node.flag("keepdims", true)) return reduced;
-  return reshape(reduced, take(shape, other_axes(axes, x.rank())).elements());
+  return reshape(reduced, as_sizes(take(shape, other_axes(axes, x.rank()))));
 }
 
 auto over_given_axes(Reduction reduction) {

@@ -60,7 +60,7 @@ Dims resolve_computed(const Dims& from, Array given, bool zero_copies) {
   const auto resolve = [](auto size, auto signed_product, auto total) {
     return where(size == -1, total / max(-signed_product, 1), size);
   };
-  return map(resolve, sizes, others, scalar(builder, product(from))).elements();
+  return as_sizes(map(resolve, sizes, others, scalar(builder, product(from))));
 }
 
 Array lower_reshape(const Context& node) {
@@ -84,7 +84,7 @@ Array lower_squeeze(const Context& node) {
   const Array x = node.input(0);
   if (const std::optional<Array> axes = node.computed_integers(1)) {
     return reshape(x,
-                   take(sizes(node.builder(), x.shape()), other_axes(*axes, x.rank())).elements());
+                   as_sizes(take(sizes(node.builder(), x.shape()), other_axes(*axes, x.rank()))));
   }
   const Integers given = node.fixed_integers("axes", 1).value_or(Integers());
   if (!given.empty()) return squeeze(x, resolve_axes(given, x.rank()));
@@ -111,7 +111,7 @@ Array lower_unsqueeze(const Context& node) {
     const int rank = x.rank() + static_cast<int>(axes->size().value());
     const Array ones = filled(node.builder(), DType::i64, 1, {rank});
     return reshape(
-        x, placed(ones, other_axes(*axes, rank), sizes(node.builder(), x.shape())).elements());
+        x, as_sizes(placed(ones, other_axes(*axes, rank), sizes(node.builder(), x.shape()))));
   }
   const std::optional<Integers> axes = node.fixed_integers("axes", 1);
   if (!axes) invalid("'axes' is missing");

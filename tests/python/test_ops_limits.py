@@ -1,0 +1,71 @@
+"""Models that stand for far more than their size, and processes that run for long."""
+
+import subprocess
+import sys
+
+import numpy as np
+import onnx.parser
+import pytest
+
+import tenon
+from model_text import load_text, serialize
+from op_cases import f32, i64, noise
+
+
+def test_functions_that_multiply_are_refused():
+    header = '<domain: "local", opset_import: ["": 17, "local": 1]>'
+    functions = [f"{header} F0 (x) => (y) {{ y = Identity(x) }}"] + [
+        f"{header} F{i + 1} (x) => (y) {{ t = local.F{i}(x)  y = local.F{i}(t) }}"
+        for i in range(60)
+    ]
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["": 17, "local": 1]>'
+        "main (float[2] x) => (y) { y = local.F60(x) }" + " ".join(functions)
+    )
+    with pytest.raises(tenon.UnsupportedError, match="over 1000000 nodes"):
+        tenon.load(model.SerializeToString())
+
+
+def test_the_engine_works_after_memory_ran_out():
+    engine = load_text("(float x, int64[2] size) => (y) { y = Expand(x, size) }")
+    with pytest.raises(tenon.Error, match="memory"):
+        engine.run({"x": f32(1), "size": i64([2**28, 2**28])})
+    assert engine.run({"x": f32(1), "size": i64([1, 2])})["y"].tolist() == [[1, 1]]
+
+
+def test_the_callers_denormals_are_left_alone():
+    load_text("(float[n] x) => (y) { y = Exp(x) }").run(noise(100_000))
+    assert np.float32(1e-38) / np.float32(100) > 0
+
+
+# In a process of its own, whose memory no other test has left half used.
+MANY_SHAPES = """
+import sys, numpy as np, tenon
+from pathlib import Path
+
+def pages():
+    return int(Path("/proc/self/statm").read_text().split()[1])
+
+engine = tenon.load(sys.stdin.buffer.read(), threads=1)
+for height in range(100, 0, -1):
+    for width in range(100, 0, -1):
+        engine.run(np.ones((1, 2, height, width), np.float32))
+    if height == 90:
+        early = pages()
+print(pages() - early)
+"""
+
+
+def test_ten_thousand_shapes_leave_memory_level():
+    model = serialize("""(float[1, 2, h, w] x) => (y) <float[2, 2, 1, 1] k = {1, 2, 3, 4}> {
+        a = Conv(x, k)  b = Relu(a)  y = Softmax(b) }""")
+    environment = {"PYTHONPATH": ":".join(sys.path)}
+    done = subprocess.run(
+        [sys.executable, "-c", MANY_SHAPES],
+        input=model,
+        env=environment,
+        capture_output=True,
+        check=True,
+    )
+    # Keeping even 500 bytes of each shape would take over 1000 pages.
+    assert int(done.stdout) < 500
