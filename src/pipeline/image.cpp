@@ -25,8 +25,8 @@ Layout layout_of(const Type& type) {
   if (holds_pixels && (type.rank() == 3 || type.rank() == 4)) {
     Dims shape = type.shape;
     shape.insert(shape.begin(), 4 - type.rank(), 1);
-    const Layout first{true, {shape[0], shape[2], shape[3], shape[1]}};
-    const Layout last{false, shape};
+    Layout first{true, {shape[0], shape[2], shape[3], shape[1]}};
+    Layout last{false, shape};
     for (const int64_t channels : {3, 1}) {
       if (shape[1] == channels) return first;
       if (shape[3] == channels) return last;
@@ -56,7 +56,8 @@ Array declare(Builder& builder, const Layout& layout, const ImageInput& options)
   if (options.batched) {
     const Dim& batch = layout.shape[0];
     // Under the model's name, which its outputs show too.
-    shape.insert(shape.begin(), batch.is_constant() ? batch : Dim(Symbol::fresh(batch.to_string())));
+    shape.insert(shape.begin(),
+                 batch.is_constant() ? batch : Dim(Symbol::fresh(batch.to_string())));
   }
   return with_rank({builder, builder.input(options.channels + "_image", {DType::u8, shape})}, 4);
 }

@@ -1,7 +1,10 @@
 """Photographs as people have them, in `tenon.read_image`, `tenon run` and `tenon build`."""
 
 import json
+import os
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +80,7 @@ def test_a_bad_file_is_reported_and_the_rest_are_done(command):
     assert best == {"photos/a.png": 0, "photos/broken.jpg": True, "photos/more/ÉTÉ 1.JPG": 2}
     assert errors.splitlines()[-3:] == [
         "images 100%",
-        "tenon: 'photos/broken.jpg' is not an image of a kind that Pillow reads",
+        "tenon: 'photos/broken.jpg' is not an image in JPEG, PNG, WEBP, AVIF, TIFF, GIF, BMP, PPM",
         "tenon: 1 of 3 images failed",
     ]
 
@@ -102,7 +105,8 @@ def test_drawn_pictures_do_not_collide_and_are_not_read_again(command):
 
 
 def test_the_outputs_of_a_folder_go_into_one_archive(command):
-    Image.new("RGB", (9, 9), "blue").save("photos/more/b.png")
+    Image.new("RGB", (9, 9), "blue").save("elsewhere.png")
+    Path("photos/more/b.png").symlink_to("../../elsewhere.png")
     command("run colour.onnx photos --mean 0 --std 1 -o all.npz")
     with np.load("all.npz") as saved:
         means = {name: saved[name].round(3).tolist() for name in saved}
@@ -135,3 +139,25 @@ def test_a_built_engine_keeps_its_steps_and_labels(command, order):
 )
 def test_mistakes(command, line, message):
     assert message in command(line, status=1).err
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.txt", "\ufeffred \r\ngreen\r\nblue\r\n  \r\n"), ("A.JSON", '["red", "green", "blue"]')],
+)
+def test_labels_as_editors_save_them(command, name, text):
+    Path(name).write_bytes(text.encode())
+    output = command(f"run colour.onnx photos/a.png --top 1 --labels {name}").out
+    assert output.endswith("%  red (class 0)\n")
+
+
+def test_an_empty_file_of_labels_is_refused(command):
+    Path("empty.txt").touch()
+    assert "has no labels" in command("run colour.onnx photos --labels empty.txt", status=1).err
+
+
+def test_a_terminal_without_a_letter_gets_an_escape():
+    Path("labels.txt").write_text("grün\nb\nc\n", encoding="utf-8")
+    line = "-m tenon run colour.onnx photos/a.png --top 1 --labels labels.txt"
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert rb"gr\xfcn" in subprocess.check_output([sys.executable, *line.split()], env=environment)

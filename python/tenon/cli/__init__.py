@@ -1,6 +1,7 @@
 """The `tenon` command. It handles arguments, files and display, and leaves the rest to C++."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -53,6 +54,9 @@ def _make_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status: 0, 1 after an error, or 2 for wrong usage."""
     arguments = _make_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Names and labels may have letters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments.execute(arguments)
         sys.stdout.flush()

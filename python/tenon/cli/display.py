@@ -1,6 +1,7 @@
 """Text for people, and JSON for programs."""
 
 import argparse
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -28,7 +29,7 @@ def size(count: int) -> str:
 
 def printable(text: str) -> str:
     """A name from a file, with escapes for what could drive a terminal or cannot be encoded."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: repr(found[0])[1:-1], text)
 
 
 def print_error(message: str) -> None:

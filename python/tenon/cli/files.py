@@ -41,14 +41,14 @@ def read_labels(path: Path) -> list[str]:
     """Reads one label a line, a JSON list, or the `id2label` of a Hugging Face config.json."""
     try:
         text = path.read_text(encoding="utf-8-sig")
-        if path.suffix != ".json":
-            return text.rstrip("\r\n").splitlines()
-        labels = json.loads(text)
-        if isinstance(labels, list):
-            return [str(label) for label in labels]
-        by_index = labels["id2label"]
-        return [str(by_index[str(index)]) for index in range(len(by_index))]
+        labels = json.loads(text) if path.suffix.lower() == ".json" else text.rstrip().splitlines()
+        if not isinstance(labels, list):
+            labels = [labels["id2label"][str(index)] for index in range(len(labels["id2label"]))]
     except (ValueError, KeyError, TypeError) as error:
         raise tenon.InvalidError(
             f"'{path}' must hold one label a line, a JSON list, or JSON with 'id2label'"
+            f" ({type(error).__name__}: {error})"
         ) from error
+    if not labels:
+        raise tenon.InvalidError(f"'{path}' has no labels")
+    return [str(label).strip() for label in labels]

@@ -75,8 +75,9 @@ def _step_table(steps: Steps) -> str:
         names = "".join(f"<li>{_text(name)}" for name in measures.node_names(step))
         operators = _text(" ".join(step.operators))
         fused = f"<details><summary>{operators}</summary><ul>{names}</ul></details>"
-        plain = [str(index), *measures.cells_of([step], total), step.kernel, step.detail]
-        return [*map(_text, plain), fused]
+        kernel = _text(step.kernel).replace("+", "<wbr>+")
+        shapes = _text(step.detail.replace(" ->", "\N{NO-BREAK SPACE}\N{RIGHTWARDS ARROW}"))
+        return [str(index), *measures.cells_of([step], total), kernel, shapes, fused]
 
     columns = [">step", *measures.COLUMNS, "kernel", "shapes", "fused nodes"]
     return _table(columns, (row(*item) for item in enumerate(steps)), anchors=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tenon
 
-# Pillow cannot decode the last three. They are listed so that they are reported, not passed over.
+# The last three are not read. They are listed so that they are reported, not passed over.
 _SUFFIXES = ".avif .bmp .gif .jfif .jpeg .jpg .pgm .png .ppm .tif .tiff .webp .heic .heif .jxl"
 
 

@@ -102,14 +102,14 @@ def _run_several(
     engine: tenon.Engine, paths: list[Path], labels: list[str], arguments: argparse.Namespace
 ) -> None:
     """A file that fails is reported at the end, after the rest are done."""
-    root = os.path.commonpath([path.resolve().parent for path in paths])
+    root = os.path.commonpath([path.parent.resolve() for path in paths])
     results: list[Result] = []
     arrays: dict[str, Array] = {}
     # Results that scroll by on the terminal show the progress themselves.
     is_watched = sys.stdout.isatty() and not arguments.json
     with display.progress_bar("images") as progress:
         for path in paths:
-            name = str(path.resolve().relative_to(root))
+            name = str(path.parent.resolve().relative_to(root) / path.name)
             try:
                 outputs, result = _run_image(engine, path, name, labels, arguments)
             except (tenon.Error, OSError) as error:
