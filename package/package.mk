@@ -19,8 +19,9 @@ test-package: all
 	@$(MAKE) --no-print-directory wheel install DIST=$(BUILD)/tested INSTALL_PREFIX=$(BUILD)/tested
 	TENON_PACKAGES=$(abspath $(BUILD))/tested $(BIN)/python -m pytest tests/package $(ARGS)
 
+# In a network of its own, which has only loopback.
 test-ray: all $(RAY_ENV)/.pyproject.toml
-	$(RAY_ENV)/bin/python -m pytest tests/ray $(ARGS)
+	unshare --net --map-root-user $(RAY_ENV)/bin/python -m pytest tests/ray $(ARGS)
 
 # It sees the packages of .conda, Tenon among them, and adds the extra.
 $(RAY_ENV)/.pyproject.toml: pyproject.toml | all

@@ -29,7 +29,8 @@ def _add_licences(bundled: list[Path], folder: Path) -> None:
         if name in _HEADER_PACKAGES or {prefix / file for file in package["files"]} & set(bundled):
             lines.append(f"{name} {package['version']}: {package['license']}\n")
             texts = Path(package["extracted_package_dir"], "info", "licenses")
-            for source in filter(Path.is_dir, (texts, prefix / "share" / "licenses" / name)):
+            installed = (prefix / file for file in package["files"] if "share/licenses/" in file)
+            for source in filter(Path.is_dir, (texts, *(file.parent for file in installed))):
                 shutil.copytree(source, folder / name, dirs_exist_ok=True)
     (folder / "BUNDLED.txt").write_text("".join(lines))
 

@@ -1,6 +1,9 @@
 """A cluster of two nodes on this machine, which talks to nothing but loopback."""
 
+import fcntl
 import os
+import socket
+import struct
 import tempfile
 from pathlib import Path
 
@@ -17,8 +20,18 @@ os.environ |= {
 }
 
 
+@pytest.fixture(scope="session")
+def _loopback():
+    """Serve's replicas listen on every interface, whatever is set, so there must be no other."""
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        pytest.exit("run these with `make test-ray`, which gives them a network of their own")
+    set_flags, up = 0x8914, 1  # SIOCSIFFLAGS and IFF_UP
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, set_flags, struct.pack("16sH22x", b"lo", up))
+
+
 @pytest.fixture(scope="session", autouse=True)
-def _cluster():
+def _cluster(_loopback):
     import ray
     from ray.cluster_utils import Cluster
 

@@ -64,6 +64,14 @@ def test_each_result_comes_once_although_a_worker_is_killed(doubler, tmp_path, m
     assert {row["threads"] for row in rows} == {2}
 
 
+def test_a_folder_of_images(doubler, tmp_path):
+    for level in (5, 9):
+        Image.new("L", (level, 7), level).save(tmp_path / f"{level}.png")
+    images = ray.data.read_images(str(tmp_path), mode="RGB", include_paths=True)
+    rows = tenon.ray.predict(images, doubler, "image").take_all()
+    assert {row["path"][-5:]: round(row["y"][0]) for row in rows} == {"5.png": 10, "9.png": 18}
+
+
 def test_outputs_may_differ_in_length():
     engine = load("(int64[1, m] x) => (int64[2, k] y) { y = NonZero(x) }")
     data = ray.data.from_items([{"x": np.array(row)} for row in ([0, 0], [0, 7], [7, 7])])
