@@ -1,0 +1,1 @@
+"""Whole applications on Tenon and on ONNX Runtime."""
