@@ -155,7 +155,7 @@ def quantize(
     lone = functools.cache(lambda: _lone_input(model, "cpu", plugins))
     with Tracing() as tracing:
         options = _options("cpu", "fp32", threads, tracing, plugins, pins)
-        layers, *rest = _core.quantize(
+        layers, reached, limit, calibrating, held_out = _core.quantize(
             source,
             target,
             len(samples),
@@ -169,7 +169,10 @@ def quantize(
             QuantizedLayer(node, op_type, get_args(Choice)[choice], multiplications, error)
             for node, op_type, choice, multiplications, error in layers
         ],
-        *rest,
+        reached,
+        limit,
+        calibrating,
+        held_out,
     )
 
 

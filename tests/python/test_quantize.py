@@ -99,7 +99,8 @@ def test_the_bias_makes_up_for_rounded_weights(tmp_path):
 
 def test_a_model_that_ends_in_a_choice_is_judged_by_its_scores(tmp_path):
     model = with_weights(
-        "(float[300, 64] x) => (int64[300, 1] y) { scores = MatMul(x, w) y = ArgMax<axis = 1>(scores) }",
+        "(float[300, 64] x) => (int64[300, 1] y) {"
+        "scores = MatMul(x, w) y = ArgMax<axis = 1>(scores) }",
         w=(64, 100),
     )
     report = tenon.quantize(model.SerializeToString(), tmp_path / "q.onnx", samples((300, 64), 4))
