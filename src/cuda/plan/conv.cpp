@@ -137,7 +137,9 @@ void plan_node(Planner& planner, const Node& node, const prim::Conv& conv) {
   const auto tiles_output = [](const prim::Window& window) {
     return window.size == window.stride && window.dilation == 1 && has_no_pads(window);
   };
-  if (conv.transposed && !is_pointwise && conv.groups == 1 && all_windows(tiles_output) &&
+  // A pointwise layer has no phases, and its sink may have more axes than an image.
+  const bool may_have_phases = conv.transposed && !is_pointwise && conv.groups == 1;
+  if (may_have_phases && all_windows(tiles_output) &&
       windows[0].size * windows[1].size <= kMostGridRows) {
     multiply_by_phases(dot);
     return emit_dot(planner, std::move(dot));
@@ -150,7 +152,7 @@ void plan_node(Planner& planner, const Node& node, const prim::Conv& conv) {
   const auto has_phases = [](const prim::Window& window) {
     return window.stride <= kMostPhases && window.size >= window.stride && window.dilation == 1;
   };
-  if (conv.transposed && conv.groups == 1 && all_windows(has_phases)) {
+  if (may_have_phases && all_windows(has_phases)) {
     for (int64_t y = 0; y < std::min(windows[0].stride, to[1]); ++y) {
       for (int64_t x = 0; x < std::min(windows[1].stride, to[2]); ++x) {
         Dot part = dot;
