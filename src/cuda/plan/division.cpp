@@ -44,18 +44,22 @@ bool lies_in_strides(const Graph& graph, const Uses& uses, ValueId value) {
          (reader && is_any_of<Transpose, Reshape>(graph.nodes[*reader]));
 }
 
-/// The position of each part's first node, and then the end. A thread plans several times slower
-/// than the GPU runs, so the first part is short, and each has a step more than the one before.
+/// The position of each part's first node, and then the end. Each part is as long as a thread can
+/// plan while the GPU runs those before it.
 std::vector<int> find_cuts(const Graph& graph, const Uses& uses, const std::vector<bool>& folded) {
+  // A small step takes about 22 microseconds to plan, and an H200 about 3 to run.
+  constexpr int kRunsPerPlanning = 7;
+  constexpr int kLeastSteps = 2;
   std::vector<int> cuts{0};
-  size_t steps = 0;
+  int steps = 0;
+  int steps_at_next_cut = kLeastSteps;
   int earliest_cut = 0;
   for (int position = 0; position < std::ssize(graph.nodes); ++position) {
     const Node& node = graph.nodes[position];
     if (folded[node.outputs[0]]) continue;
-    if (is_layer(node) && position >= earliest_cut && steps > cuts.size()) {
+    if (is_layer(node) && position >= earliest_cut && steps >= steps_at_next_cut) {
       cuts.push_back(position);
-      steps = 0;
+      steps_at_next_cut = steps + kLeastSteps + steps / kRunsPerPlanning;
     }
     if (position > 0 && epilogue_of(graph, uses, position - 1) != nullptr &&
         !is_addressing(graph.nodes[position - 1])) {

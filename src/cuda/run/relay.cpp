@@ -9,8 +9,8 @@
 namespace tenon::cuda {
 namespace {
 
-// This many plan faster than one thread can launch.
-constexpr int kMostThreads = 8;
+// With this many, a part of a small model hardly waits for a thread.
+constexpr int kMostThreads = 12;
 // Kernels index no more, and a plan of the whole graph says so.
 constexpr int64_t kMostElements = std::numeric_limits<int>::max();
 
