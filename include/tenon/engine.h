@@ -169,6 +169,9 @@ class TENON_API Engine {
   std::map<std::string, int> primitive_counts() const;
   /// At most `Options::max_plans`.
   size_t cached_plans() const;
+  /// Drops all plans and the packed weights that only they use, and gives freed memory back to the
+  /// system. Later runs plan again. A context's own memory goes when the context does.
+  void release_memory() const;
   /// For the functions of tenon/export.h.
   const engine::Model& model() const { return *model_; }
 

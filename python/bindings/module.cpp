@@ -99,6 +99,8 @@ void define(nb::module_& module) {
       .def("inputs", [](const Engine& self) { return to_list(self.inputs(), info_to_python); })
       .def("outputs", [](const Engine& self) { return to_list(self.outputs(), info_to_python); })
       .def("provenance", provenance_of)
+      .def("release_memory",
+           [](const Engine& self) { without_gil([&] { self.release_memory(); }); })
       .def("threads", &Engine::threads)
       .def("instruction_set", &Engine::instruction_set)
       .def("graph_text", [](const Engine& self) { return to_python(self.graph_text()); })

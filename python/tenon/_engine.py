@@ -181,6 +181,11 @@ class Engine:
         entries = self.metadata if metadata is None else as_metadata(metadata)
         _core.save(self._core, encode_path(path), entries)
 
+    def release_memory(self) -> None:
+        """Gives back the memory of plans, packs and finished runs. Later runs plan again."""
+        self._idle_contexts.clear()
+        self._core.release_memory()
+
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(map(str, infos)) for infos in (self._inputs, self._outputs))
         return f"<tenon.Engine ({inputs}) -> ({outputs})>"

@@ -1,5 +1,7 @@
 #include "base/memory.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -9,6 +11,7 @@
 #include "base/arithmetic.h"
 #include "base/fail.h"
 #include "base/pages.h"
+#include "base/recycling.h"
 
 namespace tenon {
 namespace {
@@ -37,6 +40,11 @@ class RecentBlocks {
     while (bytes_ + block.size() > kCapacity || count_ == blocks_.size()) remove(0);
     bytes_ += block.size();
     blocks_[count_++] = std::move(block);
+  }
+
+  void clear() {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    while (lock && count_ > 0) remove(0);
   }
 
  private:
@@ -78,6 +86,11 @@ Pages large_block(size_t bytes) {
 }
 
 }  // namespace
+
+void release_recycled_memory() {
+  recent_blocks().clear();
+  malloc_trim(0);
+}
 
 void out_of_memory(size_t bytes) {
   throw Error(fmt::format("out of memory: {} bytes could not be allocated", bytes));

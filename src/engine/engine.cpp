@@ -1,5 +1,6 @@
 #include "tenon/engine.h"
 
+#include "base/recycling.h"
 #include "engine/file/engine_file.h"
 #include "engine/prepare.h"
 
@@ -70,6 +71,11 @@ std::map<std::string, int> Engine::primitive_counts() const {
   std::map<std::string, int> counts;
   count_primitives(model_->graph, counts);
   return counts;
+}
+
+void Engine::release_memory() const {
+  model_->plans.clear();
+  release_recycled_memory();
 }
 
 size_t Engine::cached_plans() const {

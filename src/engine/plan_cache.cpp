@@ -129,6 +129,12 @@ void PlanCache::renew() {
   }
 }
 
+void PlanCache::clear() {
+  const std::scoped_lock lock(mutex_);
+  index_.clear();
+  entries_.clear();
+}
+
 size_t PlanCache::size() const {
   const std::scoped_lock lock(mutex_);
   return entries_.size();

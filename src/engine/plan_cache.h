@@ -41,6 +41,8 @@ class PlanCache {
   /// For when the back end would now plan otherwise. Plans for the shapes that matter most are made
   /// again at once, and the others are dropped.
   void renew();
+  /// Runs keep the plans that they are using.
+  void clear();
   size_t size() const;
 
  private:

@@ -11,7 +11,9 @@ void add_node(const Node& node, Rewriter& rewriter, Bindings& bindings);
 
 /// The elements of a value that follows from shapes, which the builder has folded.
 Tensor folded(ValueId value, Rewriter& rewriter) {
-  return rewriter.builder().constant_of(rewriter.translate(value)).value();
+  std::optional<Tensor> tensor = rewriter.builder().constant_of(rewriter.translate(value));
+  if (!tensor) unsupported("a shape or a path depends on a constant that is too large to work out");
+  return *std::move(tensor);
 }
 
 /// Runs a node that binds symbols, and puts its results in its place.

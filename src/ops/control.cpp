@@ -76,17 +76,19 @@ std::optional<bool> presumed_branch(const Arrays& first, const Arrays& second) {
 
 Objects take_for_granted(Array condition, bool truth, const Branch& branch) {
   const Dim holds = cast(condition, DType::i64).elements().front();
-  Region region(condition.builder(), Region::Kind::inlined);
-  return with_parts(branch(region), [&](Array part) {
-    return assume(
-        part, truth ? holds : 1 - holds,
-        "its branches give different ranks, and Tenon runs only the one of the lower rank. "
-        "Load the model with fixed input sizes to run the other.");
-  });
+  const auto checked = [&](Array x) {
+    return assume(x, truth ? holds : 1 - holds,
+                  "its branches give different ranks, and Tenon runs only the one of the lower "
+                  "rank. Load the model with fixed input sizes to run the other.");
+  };
+  // Also ahead of the branch, whose own nodes would otherwise fail first, and less clearly.
+  Region region =
+      Region::inlined(condition.builder(), [&](Array x) { return x.constant() ? x : checked(x); });
+  return with_parts(branch(region), checked);
 }
 
 std::optional<Turns> unroll(Builder& builder, int64_t most, Objects carried, const Step& step) {
-  Region region(builder, Region::Kind::inlined);
+  Region region = Region::inlined(builder);
   std::vector<Arrays> scanned;
   for (int64_t number = 0; number < most; ++number) {
     Turns turn = step(region, scalar(builder, number), carried);
@@ -194,12 +196,16 @@ class LoopMaker {
 
 }  // namespace
 
-Region::Region(Builder& outer, Kind kind) : builder_(kind == Kind::nested ? own_ : outer) {
+Region::Region(Builder& outer) : builder_(own_) {
   own_.set_origins(outer.origins());
 }
 
+Region Region::inlined(Builder& outer, Filter filter) {
+  return {outer, std::move(filter)};
+}
+
 Array Region::capture(Array outer) {
-  if (&builder_ != &own_) return outer;
+  if (filter_) return filter_(outer);
   if (const auto found = known_.find(outer.id()); found != known_.end()) return found->second;
   std::optional<Array> inner = remake(outer, own_);
   if (!inner) {
@@ -218,7 +224,7 @@ std::shared_ptr<const Graph> Region::finish(const Arrays& outputs) {
 
 Objects choose(Array condition, const Branch& then_branch, const Branch& else_branch) {
   if (const std::optional<bool> known = known_truth(condition)) {
-    Region region(condition.builder(), Region::Kind::inlined);
+    Region region = Region::inlined(condition.builder());
     return (*known ? then_branch : else_branch)(region);
   }
 

@@ -8,12 +8,12 @@ namespace tenon::ops {
 /// A graph that is being built inside another, and takes from it what it needs.
 class Region {
  public:
-  enum class Kind : uint8_t {
-    nested,
-    inlined,  // it adds its nodes to the graph around it, as for a loop that is unrolled
-  };
+  using Filter = std::function<Array(Array)>;
 
-  explicit Region(Builder& outer, Kind kind = Kind::nested);
+  explicit Region(Builder& outer);
+  /// One that adds its nodes to the graph around it, as for a loop that is unrolled. What it
+  /// captures passes through `filter`.
+  static Region inlined(Builder& outer, Filter filter = std::identity());
   Region(const Region&) = delete;
   Region& operator=(const Region&) = delete;
 
@@ -26,8 +26,12 @@ class Region {
   std::shared_ptr<const Graph> finish(const Arrays& outputs);
 
  private:
+  Region(Builder& outer, Filter filter) : builder_(outer), filter_(std::move(filter)) {}
+
   Builder own_;
   Builder& builder_;
+  /// Set if inlined.
+  Filter filter_;
   Arrays captures_;
   std::unordered_map<ValueId, Array> known_;
 };

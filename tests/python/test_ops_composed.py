@@ -20,7 +20,8 @@ REGIONS = IMAGE | {"r": BOXES, "i": i64([0, 1, 1, 0, 1] * 2)}
 SAMPLING = [
     *(
         case(
-            f'y = GridSample<mode="{mode}", padding_mode="{padding}", align_corners={aligned}>(x, g)',
+            f'y = GridSample<mode="{mode}", padding_mode="{padding}",'
+            f" align_corners={aligned}>(x, g)",
             IMAGE | {"g": noise(2, 3, 5, 2) * 1.5},
             by_runtime=False,
         )
@@ -44,7 +45,8 @@ SAMPLING = [
     ),
     *(
         case(
-            f"y = DeformConv<group={groups}, offset_group=2, pads=[1,0,1,0], strides=[2,1]>(x, w, o, b, m)",
+            f"y = DeformConv<group={groups}, offset_group=2, pads=[1,0,1,0],"
+            " strides=[2,1]>(x, w, o, b, m)",
             IMAGE | {"o": noise(2, 24, 4, 5), "m": noise(2, 12, 4, 5)},
             {"w": noise(6, 4 // groups, 3, 2), "b": noise(6)},
             by_runtime=False,
@@ -53,7 +55,8 @@ SAMPLING = [
     ),
     *(
         case(
-            f"y, i = MaxPool<kernel_shape=[3,2], strides=[2,2], pads=[1,0,1,1], dilations=[1,2], ceil_mode=1, storage_order={order}>(x)",
+            f"y, i = MaxPool<kernel_shape=[3,2], strides=[2,2], pads=[1,0,1,1], dilations=[1,2],"
+            f" ceil_mode=1, storage_order={order}>(x)",
             IMAGE,
             outputs=("y", "i"),
         )
@@ -167,6 +170,20 @@ def test_packed_weights(name, size):
     blocks[:, :4] = noise(6, 2).astype(np.float16).view(np.uint8)
     body = f'y = DequantizePacked<format="gguf:{name}", shape=[3, 64]>(x)'
     Case(name, 29, body, {"x": blocks.ravel()}).check()
+
+
+@pytest.mark.parametrize("channels", [1, 8])
+def test_a_sample_outside_the_image_is_zero_even_next_to_infinity(channels):
+    inputs = {
+        "x": np.full((1, channels, 2, 2), np.inf, np.float32),
+        "g": f32([[[[3, 0], [0, -3]]]]),
+    }
+    assert not case("y = GridSample(x, g)", inputs).load().run(inputs)["y"].any()
+
+
+def test_a_region_of_an_image_that_is_not_there_is_refused():
+    with pytest.raises(tenon.InvalidError, match=r"\(RoiAlign\).*2 is out of range"):
+        case("y = RoiAlign(x, r, i)", REGIONS).load().run(REGIONS | {"i": REGIONS["i"] + 1})
 
 
 def test_computed_scales_run_on_the_kernel():

@@ -1,4 +1,4 @@
-"""ONNX's own node tests, through `tenon.backend`. Tenon may refuse one by name, but not be wrong."""
+"""ONNX's own node tests, through `tenon.backend`. One may be refused by name, but not wrong."""
 
 import os
 import re

@@ -12,16 +12,19 @@ from model_text import load_text
 from op_cases import Case, each_case, f32, i64, noise
 
 YES = np.array(True)
-HALVE = """y, trace = Loop<body = turn (int64 i, bool go, float[?] v) => (bool more, float[?] w, float most) {
+HALVE = """y, trace = Loop<
+    body = turn (int64 i, bool go, float[?] v) => (bool more, float[?] w, float most) {
     w = Mul(v, half)  most = ReduceMax<keepdims=0>(w)  more = Greater(most, half) }>(m, c, x)"""
 GROW = """y = Loop<body = turn (int64 i, bool go, float[?, ?] v) => (bool more, float[?, ?] w) {
     more = Identity(go)  w = Concat<axis=0>(v, x) }>(m, c, x)"""
-NESTED = """y, trace = Loop<body = outer (int64 i, bool go, float[?] v) => (bool more, float[?] w, float total) {
+NESTED = """y, trace = Loop<
+    body = outer (int64 i, bool go, float[?] v) => (bool more, float[?] w, float total) {
     more = Identity(go)
     w = Loop<body = inner (int64 j, bool on, float[?] a) => (bool again, float[?] b) {
         again = Identity(on)  t = Concat<axis=0>(a, x)  b = Tanh(t) }>(i, go, v)
     total = ReduceSum<keepdims=0>(w) }>(m, c, x)"""
-FILL = """e = SequenceEmpty(); s = Loop<body = turn (int64 i, bool go, seq(float[?, ?]) old) => (bool more, seq(float[?, ?]) new) {{
+FILL = """e = SequenceEmpty(); s = Loop<
+    body = turn (int64 i, bool go, seq(float[?, ?]) old) => (bool more, seq(float[?, ?]) new) {{
     more = Identity(go)  n = Unsqueeze(i, zero)  k = Add(n, one)  p = {}
     new = SequenceInsert(old, p) }}>(m, c, e)"""
 RAGGED = FILL.format("Slice(x, zero, k, one)")
@@ -92,8 +95,8 @@ CONTROL = [
             ),
             (
                 "mapped",
-                RAGGED
-                + "; t = SequenceMap<body = each (float[?, ?] a) => (float[?, ?] b) { b = Transpose(a) }>(s)",
+                RAGGED + "; t = SequenceMap<body = each (float[?, ?] a) => (float[?, ?] b) {"
+                " b = Transpose(a) }>(s)",
                 "y = ConcatFromSequence<axis=0>(t)",
             ),
             (
@@ -155,7 +158,7 @@ def test_a_squeeze_of_a_free_axis_is_taken_for_granted():
         [squeeze] y = If(c) <then_branch = t () => (a) { a = Squeeze(x, one) },
                              else_branch = e () => (b) { b = Identity(x) }> }""")
     assert engine.run(f32([[1], [2]]))["y"].tolist() == [1, 2]
-    with pytest.raises(tenon.Error, match="node 'squeeze'|cannot|holds"):
+    with pytest.raises(tenon.UnsupportedError, match=r"'squeeze' \(If\).*different ranks"):
         engine.run(noise(2, 3))
 
 

@@ -1,7 +1,11 @@
 """Models that stand for far more than their size, and processes that run for long."""
 
+import mmap
+import multiprocessing
 import subprocess
 import sys
+import warnings
+from pathlib import Path
 
 import numpy as np
 import onnx.parser
@@ -24,6 +28,57 @@ def test_functions_that_multiply_are_refused():
     )
     with pytest.raises(tenon.UnsupportedError, match="over 1000000 nodes"):
         tenon.load(model.SerializeToString())
+
+
+def test_branches_that_nest_without_end_are_refused():
+    def field(number, payload):
+        return bytes([number << 3 | 2]) + varint(len(payload)) + payload
+
+    def varint(number):
+        return (
+            bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+        )
+
+    graph = field(2, b"g" * 10_000)
+    for _ in range(5000):
+        graph = field(1, field(4, b"If") + field(5, field(6, graph)))
+    with pytest.raises(tenon.InvalidError, match="damaged"):
+        tenon.load(serialize("(float x) => (x) {}") + field(7, graph))
+
+
+def test_a_huge_constant_is_left_to_the_run():
+    engine = load_text("""(float x) => (y) <int64[2] size = {1000000, 1000000}> {
+        a = ConstantOfShape(size)  y = Add(a, x) }""")
+    assert engine.outputs[0].shape == (10**6, 10**6)
+
+
+def test_a_forked_child_runs_the_engine():
+    engine = load_text("(float[n] x) => (y) { y = Exp(x) }", threads=2)
+    x = noise(1_000_000)
+    right = engine.run(x)["y"]
+    with warnings.catch_warnings(action="ignore"):  # Python warns of a fork with threads.
+        child = multiprocessing.get_context("fork").Process(
+            target=lambda: np.testing.assert_array_equal(engine.run(x[1:])["y"], right[1:]),
+            daemon=True,
+        )
+        child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+def test_memory_is_given_back():
+    def resident_bytes():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+    engine = load_text("""(float x, int64[2] size) => (y) {
+        a = Expand(x, size)  b = Softmax(a)  c = Softmax<axis=0>(b)
+        y = ReduceMax<keepdims=0>(c) }""")
+    inputs = {"x": f32(1), "size": i64([4096, 4096])}
+    engine.run(inputs)
+    held = resident_bytes()
+    engine.release_memory()
+    assert held - resident_bytes() > 60_000_000
+    assert engine.run(inputs)["y"] == pytest.approx(1 / 4096)
 
 
 def test_the_engine_works_after_memory_ran_out():

@@ -34,6 +34,18 @@ bool can_fold(const Graph& graph, const Primitive& primitive, std::span<const Va
          symbols_used(primitive).empty() && runs_on_host(primitive);
 }
 
+/// Whether a few numbers would become so large a constant that only a run should pay for it.
+bool explodes(const Graph& graph, std::span<const ValueId> inputs, std::span<const Type> types) {
+  constexpr int64_t kHuge = int64_t{1} << 27;
+  constexpr int64_t kMostGrowth = 16;
+  int64_t given = 0;
+  for (const ValueId input : inputs) given += graph.constant(input)->size();
+  return std::ranges::any_of(types, [&](const Type& type) {
+    return is_constant(type.shape) &&
+           product(type.shape).value() > std::max(kHuge, given * kMostGrowth);
+  });
+}
+
 /// The value of an expression that reads no input, in every place of a shape of this rank.
 Tensor single_value(const prim::Map& map, int rank) {
   return reference::run(map, {.dtype = map.expr.dtype(), .shape = Shape(rank, 1)});
@@ -84,7 +96,7 @@ std::vector<ValueId> Builder::add_node(Primitive primitive, std::vector<ValueId>
   }
   if (map != nullptr && map->expr.code.size() == 1) return {add(prim::Annotate{}, inputs)};
 
-  if (can_fold(graph_, primitive, inputs)) {
+  if (can_fold(graph_, primitive, inputs) && !explodes(graph_, inputs, types)) {
     std::vector<ValueId> outputs = fold(primitive, inputs, types);
     // Nodes that a rewrite copies later may still name the symbol. If none does, this one is dead.
     if (!symbols_bound(primitive).empty()) {

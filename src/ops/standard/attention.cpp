@@ -123,7 +123,7 @@ Array flex_attention(const Context& node) {
   }
   const auto modified = [&](std::string_view name, Array x) {
     if (!node.has(name)) return x;
-    Region region(node.builder(), Region::Kind::inlined);
+    Region region = Region::inlined(node.builder());
     const Objects outputs = node.lower_in(region, *node.subgraph(name), {x});
     if (outputs.size() != 1) invalid("'{}' must have one output, not {}", name, outputs.size());
     return as_array(outputs[0], name);

@@ -18,7 +18,7 @@ void check_regions(Array x, Array regions, int64_t numbers) {
   }
 }
 
-/// Stacks what `pool` makes of each row of `regions`, from [height, width, channels].
+/// Stacks the [height, width, channels] that `pool` makes of each region, with the channels first.
 Array for_each_region(const Context& node,
                       const std::function<Array(Region&, Array number)>& pool) {
   const auto step = [&](Region& region, Array number, const Objects& /*carried*/) -> Turns {
@@ -71,7 +71,8 @@ Array roi_align(const Context& node) {
   check_regions(x, node.input(1), 4);
   const Array pixels = pixels_of(x);
   const Array boxes = cast(node.input(1), pixels.dtype());
-  const Array images = cast(node.input(2), DType::i64);
+  // The gather refuses an image that is not there.
+  const Array images = take(iota(node.builder(), x.dim(0)), cast(node.input(2), DType::i64));
   const bool takes_most = node.choice<bool>("mode", {{"avg", false}, {"max", true}});
   return for_each_region(node, [&](Region& region, Array number) {
     const Array box = take(region.capture(boxes), number);

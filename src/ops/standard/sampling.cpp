@@ -3,6 +3,45 @@
 #include <numeric>
 
 namespace tenon::ops {
+namespace {
+
+Array multiply(Array x, Array y) {
+  return map([](auto a, auto b) { return a * b; }, x, y);
+}
+
+/// Each combination of taps, with a row of `pixels` for its position. One without weight gets the
+/// row of zeros, so that no infinity can turn it into NaN.
+Taps corners_of(Array image, const Dims& extent, const std::vector<Taps>& taps, Array pixels) {
+  // Far more than the 64 of a cubic in three dimensions.
+  constexpr size_t kMostCorners = 4096;
+  Builder& builder = image.builder();
+  const Array zero_row = scalar(builder, pixels.dim(0) - 1);
+  const auto index_of = [](auto position, auto weight, auto size, auto zeros) {
+    return where(weight == 0, zeros, clamp(cast(position, DType::i64), 0, size - 1));
+  };
+  const auto row_of = [](auto earlier, auto index, auto size, auto zeros) {
+    return min(earlier * size + index, zeros);
+  };
+
+  Taps corners{{image, scalar(builder, pixels.dtype(), 1)}};
+  for (size_t axis = 0; axis < taps.size(); ++axis) {
+    if (corners.size() * taps[axis].size() > kMostCorners)
+      unsupported("{} axes are too many to interpolate", taps.size());
+    const Array size = scalar(builder, extent[axis]);
+    Taps finer;
+    for (const Tap& tap : taps[axis]) {
+      const Array index = map(index_of, tap.position, tap.weight, size, zero_row);
+      for (const Tap& corner : corners) {
+        finer.push_back({map(row_of, corner.position, index, size, zero_row),
+                         multiply(corner.weight, tap.weight)});
+      }
+    }
+    corners = std::move(finer);
+  }
+  return corners;
+}
+
+}  // namespace
 
 Taps linear_taps(Array position) {
   return {{map([](auto x) { return floor(x); }, position),
@@ -24,31 +63,14 @@ Taps zero_outside(Taps taps, const Dim& size) {
 
 Arrays weighted_pixels(Array pixels, Array image, const Dims& extent,
                        const std::vector<Taps>& taps) {
-  Builder& builder = pixels.builder();
-  // Far more than the 64 of a cubic in three dimensions.
-  constexpr size_t kMostTaps = 4096;
-  const auto row_of = [](auto earlier, auto position, auto size) {
-    return earlier * size + clamp(cast(position, DType::i64), 0, size - 1);
-  };
-  // Here a position is a row of `pixels`.
-  Taps corners{{image, scalar(builder, pixels.dtype(), 1)}};
-  for (size_t axis = 0; axis < taps.size(); ++axis) {
-    if (corners.size() * taps[axis].size() > kMostTaps)
-      unsupported("{} axes are too many to interpolate", taps.size());
-    Taps finer;
-    for (const Tap& corner : corners) {
-      for (const Tap& tap : taps[axis]) {
-        finer.push_back({map(row_of, corner.position, tap.position, scalar(builder, extent[axis])),
-                         map([](auto a, auto b) { return a * b; }, corner.weight, tap.weight)});
-      }
-    }
-    corners = std::move(finer);
-  }
-  // An infinity that has no weight must not turn into NaN.
-  const auto weigh = [](auto value, auto weight) { return where(weight == 0, 0, value * weight); };
+  // Rows of so few channels would leave most of each vector idle, so each is a plane of its own.
+  constexpr int64_t kFewChannels = 4;
+  const bool by_planes = pixels.dim(1).is_constant() && pixels.dim(1).value() <= kFewChannels;
+  const Array table = by_planes ? transpose(pixels, {1, 0}) : pixels;
   Arrays terms;
-  for (const auto& [row, weight] : corners) {
-    terms.push_back(map(weigh, take(pixels, row), unsqueeze(weight, {weight.rank()})));
+  for (const auto& [row, weight] : corners_of(image, extent, taps, pixels)) {
+    terms.push_back(by_planes ? move_axis(multiply(take(table, row, 1), weight), 0, row.rank())
+                              : multiply(take(table, row), unsqueeze(weight, {weight.rank()})));
   }
   return terms;
 }
@@ -61,7 +83,9 @@ Array interpolate(Array pixels, Array image, const Dims& extent, const std::vect
 }
 
 Array pixels_of(Array x) {
-  return flatten(move_axis(cast(x, working_type(x.dtype())), 1, x.rank() - 1), x.rank() - 1);
+  const Array rows =
+      flatten(move_axis(cast(x, working_type(x.dtype())), 1, x.rank() - 1), x.rank() - 1);
+  return concat({rows, filled(x.builder(), rows.dtype(), 0, {1, x.dim(1)})}, 0);
 }
 
 Dims extent_of(Array x) {

@@ -17,7 +17,7 @@ Taps linear_taps(Array position);
 /// A tap outside an axis of this size gets the weight 0.
 Taps zero_outside(Taps taps, const Dim& size);
 
-/// `pixels` is [images * all axes of `extent`, channels]. There are taps for each of those axes,
+/// `pixels` is from `pixels_of`. There are taps for each axis of `extent`,
 /// which broadcast against each other and against `image`, an int64. A tap outside the image reads
 /// its edge. Gives one weighted pixel, [points..., channels], for each combination of taps.
 Arrays weighted_pixels(Array pixels, Array image, const Dims& extent,
@@ -25,7 +25,8 @@ Arrays weighted_pixels(Array pixels, Array image, const Dims& extent,
 /// The sum of those.
 Array interpolate(Array pixels, Array image, const Dims& extent, const std::vector<Taps>& taps);
 
-/// From [batch, channels, extent...] to the form of `pixels`, in float32 at least.
+/// From [images, channels, extent...] to a row of channels for each pixel, and a last row of zeros.
+/// It is float32 at least.
 Array pixels_of(Array x);
 Dims extent_of(Array x);
 

@@ -142,7 +142,8 @@ Object split_to_sequence(const Context& node) {
   const Array parts = part_sizes(node, x.dim(axis));
   const bool drops_axis = !node.has_input(1) && !node.flag("keepdims", true);
   const auto finish = [&](Array part) { return drops_axis ? squeeze(part, {axis}) : part; };
-  if (parts.size().is_constant()) {
+  constexpr int64_t kLongestList = 4096;
+  if (parts.size().is_constant() && parts.size().value() <= kLongestList) {
     List list{x.dtype()};
     Dim start = 0;
     for (const Dim& size : parts.elements()) {
