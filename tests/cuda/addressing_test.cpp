@@ -32,6 +32,19 @@ TEST(GpuCopy, TransposesThroughTiles) {
   }
 }
 
+TEST(GpuCopy, KeepsAllBitsThroughAFloat) {
+  Random random(5);
+  for (const auto& [whole, real] : {std::pair(DType::i16, DType::f16),
+                                    {DType::u16, DType::bf16},
+                                    {DType::i32, DType::f32},
+                                    {DType::u64, DType::f64}}) {
+    RandomGraph graph(random);
+    const ValueId floats = graph.add(prim::BitCast{real}, {graph.operand({30, 70}, whole)});
+    const ValueId turned = graph.add(prim::Transpose{{1, 0}}, {floats});
+    expect_matches_on_gpu(graph, graph.add(prim::BitCast{whole}, {turned}), 0);
+  }
+}
+
 TEST(GpuPad, FillsAroundNothing) {
   Random random(3);
   RandomGraph graph(random);

@@ -1,4 +1,4 @@
-// Maps, copies and Iota.
+// Maps, copies, Iota and BitCast.
 
 #include <algorithm>
 #include <bit>
@@ -103,6 +103,23 @@ void plan_node(Planner& planner, const Node& /*node*/, const prim::Iota& /*iota*
   Call call = planner.call("map.cuh", "iota");
   cover(planner, call.sink(sink), sink.output, 1);
   planner.emit({"iota", std::move(call)});
+}
+
+void plan_node(Planner& planner, const Node& node, const prim::BitCast& cast) {
+  View from = planner.input(node.inputs[0]);
+  if (const DType dtype = planner.graph().type(node.inputs[0]).dtype; from.dtype != dtype) {
+    const View wide = planner.temporary(dtype, from.shape);
+    planner.copy(from, wide);
+    from = wide;
+  }
+  View to = planner.output(node.outputs[0], Layout::any);
+  from.dtype = cast.dtype;
+  if (to.dtype == cast.dtype) {
+    // As integers, so that a NaN keeps its bits.
+    constexpr std::array kByWidth{DType::u8, DType::u16, DType::u32, DType::u64};
+    from.dtype = to.dtype = kByWidth.at(std::countr_zero(size_of(cast.dtype)));
+  }
+  planner.copy(from, to);
 }
 
 }  // namespace tenon::cuda

@@ -23,6 +23,7 @@ void plan_node(Planner& planner, const Node& node, const prim::TopK& top);
 void plan_node(Planner& planner, const Node& node, const prim::Nms& nms);
 void plan_node(Planner& planner, const Node& node, const prim::NonZero& non_zero);
 void plan_node(Planner& planner, const Node& node, const prim::Iota& iota);
+void plan_node(Planner& planner, const Node& node, const prim::BitCast& cast);
 void plan_node(Planner& planner, const Node& node, const prim::Custom& custom);
 
 /// Emits the step that computes a sink which needs no value from a kernel: a `Map` or a copy.

@@ -31,7 +31,7 @@ bool passes_rounding(const Graph& graph, const Node& node, size_t index) {
 /// Whether the node needs the range or the digits of input `index`, whatever else reads that.
 bool is_sensitive(const Node& node, size_t index) {
   const auto* reduce = node.as<prim::Reduce>();
-  return is_any_of<prim::Softmax, prim::TopK, prim::Nms, prim::NonZero>(node) ||
+  return is_any_of<prim::Softmax, prim::TopK, prim::Nms, prim::NonZero, prim::BitCast>(node) ||
          (node.as<prim::Attention>() != nullptr && index == 3) ||
          (reduce != nullptr && reduce->kind >= prim::Reduce::Kind::argmax);
 }
