@@ -26,6 +26,9 @@ void plan_reference(Planner& planner, const Node& node);
 /// A `Map` of 16-bit floats, or of one 8-bit input.
 bool plan_narrow_map(Planner& planner, const Node& node, const prim::Map& map);
 
+/// A nearest-neighbour `Resize` in any type.
+bool plan_nearest(Planner& planner, const Node& node, const prim::Resize& resize);
+
 /// A float `MatMul` whose right operand is batched, or not a constant.
 bool plan_batched_matmul(Planner& planner, const Node& node);
 

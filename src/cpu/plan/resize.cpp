@@ -107,7 +107,9 @@ void emit_resize(Planner& planner, View input, View output, Tables tables, float
 
 bool plan_node(Planner& planner, const Node& node, const prim::Resize& resize) {
   const Shape shape = planner.shape(node.inputs[0]);
-  if (planner.graph().type(node.inputs[0]).dtype != DType::f32 || shape.empty()) return false;
+  if (shape.empty()) return false;
+  if (planner.graph().type(node.inputs[0]).dtype != DType::f32)
+    return plan_nearest(planner, node, resize);
   Tables tables = tables_of(resize, shape);
   // Only the last pass extrapolates.
   const int64_t early_axes = std::max<int64_t>(0, std::ssize(tables) - (tables.back() ? 2 : 3));
