@@ -19,6 +19,10 @@ struct Foresight {
 
 Foresight foresee(const Graph& graph, const std::vector<bool>& known_inputs);
 
+bool is_always_cut(const Node& node) {
+  return node.as<prim::Loop>() != nullptr || node.as<prim::Seed>() != nullptr;
+}
+
 /// An `If` can be replaced by a branch if its condition is known and neither branch has a cut.
 /// Returns whether that is so, and then marks the results that both branches know.
 bool foresee_branches(const Node& node, const prim::If& choice, std::vector<bool>& known) {
@@ -45,12 +49,10 @@ Foresight foresee(const Graph& graph, const std::vector<bool>& known_inputs) {
     const Node& node = graph.nodes[position];
     if (const auto* choice = node.as<prim::If>()) {
       if (!foresee_branches(node, *choice, known)) result.cuts.push_back(position);
-    } else if (node.as<prim::Loop>() || node.as<prim::Seed>()) {
-      result.cuts.push_back(position);
-    } else if (runs_on_host(node.primitive) &&
+    } else if (!is_always_cut(node) && runs_on_host(node.primitive) &&
                std::ranges::all_of(node.inputs, [&](ValueId input) { return known[input]; })) {
       for (const ValueId output : node.outputs) known[output] = true;
-    } else if (!symbols_bound(node.primitive).empty()) {
+    } else if (is_always_cut(node) || !symbols_bound(node.primitive).empty()) {
       result.cuts.push_back(position);
     }
   }

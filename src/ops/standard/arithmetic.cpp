@@ -24,7 +24,7 @@ TENON_POINTWISE(kOnnx, "Sign", [](auto x) {
 });
 
 TENON_POINTWISE(kOnnx, "Mod", [](auto a, auto b, const op::Attributes& given) {
-  const auto rest = remainder(a, b);
+  auto rest = remainder(a, b);
   const auto floored = where((rest != 0) & ((rest < 0) ^ (b < 0)), rest + b, rest);
   if (given.flag("fmod")) return rest;
   // Even a zero takes the sign of the divisor.

@@ -67,6 +67,7 @@ Array grid_sample(const Context& node) {
   }
   const Dims extent = extent_of(x);
   std::vector<Taps> taps;
+  taps.reserve(extent.size());
   // The grid has the last axis first.
   for (int axis = 0; axis < last - 1; ++axis) {
     taps.push_back(taps_along(node, pick(grid, last, last - 2 - axis), extent[axis]));
