@@ -70,6 +70,7 @@ std::vector<Tensor> run(const Plan& plan, Workspace& workspace, const Tensor& in
   workspace.copy(input, x);
   std::vector<Tensor> on_device;
   std::vector<void*> addresses;
+  addresses.reserve(models.size());
   for (const Tensor& model : models) {
     addresses.push_back(
         on_device.emplace_back(workspace.allocate(DType::f32, model.shape())).data());

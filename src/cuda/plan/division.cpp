@@ -29,6 +29,7 @@ bool can_be_in_part(const Node& node) {
 /// By value, whether it follows from shapes and constants. Each part works those out for itself.
 std::vector<bool> values_to_fold(const Graph& graph) {
   std::vector<bool> folded;
+  folded.reserve(graph.values.size());
   for (const Value& value : graph.values) folded.push_back(value.constant.has_value());
   for (const Node& node : graph.nodes) {
     const bool folds = std::ranges::all_of(node.inputs, [&](ValueId x) { return folded[x]; });
