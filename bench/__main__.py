@@ -3,8 +3,9 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
-from bench import catalog, options, report
+from bench import catalog, chart, options, report
 from bench.runtimes import TITLES
 from bench.runtimes.onnxruntime import reference
 from bench.timing import Entrant, Failure, Outcome, measure
@@ -35,6 +36,10 @@ def _tenon_failed(outcomes: dict[str, Outcome]) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("names", nargs="*", help="default: all ten models")
+    parser.add_argument(
+        "--second", action="store_true", help="time the second set: other networks, at odd sizes"
+    )
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the ratios, as SVG")
     options.add_threads(parser)
     options.add_runtimes(parser, list(TITLES))
     parser.add_argument(
@@ -43,8 +48,13 @@ def main() -> int:
     arguments = parser.parse_args()
     if arguments.dynamic and "tenon" not in arguments.runtimes:
         parser.error("--dynamic needs tenon among the runtimes")
+    if arguments.dynamic and arguments.second:
+        parser.error("the second set has no exports with dynamic axes")
 
-    models = catalog.select(arguments.names, catalog.BENCHMARK) or catalog.BENCHMARK
+    among = catalog.SECOND if arguments.second else catalog.BENCHMARK
+    models = [
+        model for model in catalog.select(arguments.names, among) or among if not model.absent
+    ]
     catalog.ensure_made(models)
     rows = []
     for model in models:
@@ -52,6 +62,9 @@ def main() -> int:
         rows.append(_benchmark(model, arguments.runtimes, arguments.threads, arguments.dynamic))
     print(report.heading(arguments.runtimes, arguments.threads), report.table(rows), sep="\n\n")
     print("", *report.summary(rows), sep="\n")
+    if arguments.chart:
+        ratios = {row.model.name: row.ratio for row in rows if row.ratio}
+        arguments.chart.write_text(chart.bars("The fastest peer's time over Tenon's", ratios))
     return int(any(_tenon_failed(row.outcomes) for row in rows))
 
 

@@ -25,6 +25,8 @@ class Model:
     # Somebody else's file, which is read in place.
     external: Path | None = None
     folder: Path = CACHE
+    # The batch, height and width of a seeded network's input.
+    size: tuple[int, int, int] = (1, 224, 224)
 
     def file(self, suffix: str) -> Path:
         return self.folder / f"{self.name}.{suffix}"
@@ -69,17 +71,39 @@ VISION = (
 )
 BENCHMARK = (*VISION, Model("vit-small"), Model("minilm"))
 
-# Files as their makers publish them, with other exporters and older opsets than the benchmark set.
-PUBLISHED = (
-    Model("minilm-hub"),
-    Model("ppocr-cls"),
+DETECTORS = (
     Model("yunet", external=SHARED / "yunet_n_dynamic.onnx"),
     Model("fastestdet", fastestdet_parts, external=SHARED / "fastestdet.onnx"),
 )
 
+# Files as their makers publish them, with other exporters and older opsets than the benchmark set.
+PUBLISHED = (Model("minilm-hub"), Model("ppocr-cls"), *DETECTORS)
+
+# Other architectures at odd sizes, which show whether the speed is general. A name is the network's
+# and, after an @, the batch.
+ODD_SIZED = tuple(
+    Model(f"{network}@{size[0]}", folder=CACHE / "second", size=size)
+    for network, size in {
+        "convnext_tiny": (1, 193, 257),
+        "densenet121": (1, 231, 199),
+        "googlenet": (1, 251, 213),
+        "resnext50_32x4d": (1, 181, 243),
+        "regnet_y_400mf": (8, 161, 187),
+        "shufflenet_v2_x1_0": (8, 195, 227),
+        "squeezenet1_1": (8, 171, 205),
+        "unet": (1, 203, 301),
+        "super-resolution": (1, 135, 181),
+    }.items()
+)
+SECOND = (*ODD_SIZED, *DETECTORS)
+
 # The smallest member of each family, under its name in torchvision.
 TORCHVISION = tuple(
-    Model(name, folder=CACHE / "torchvision")
+    Model(
+        name,
+        folder=CACHE / "torchvision",
+        size=(1, 299, 299) if name == "inception_v3" else Model.size,
+    )
     for name in (
         "alexnet",
         "convnext_tiny",
@@ -109,7 +133,7 @@ TORCHVISION = tuple(
     )
 )
 
-ALL = (*BENCHMARK, *PUBLISHED, *TORCHVISION)
+ALL = (*BENCHMARK, *PUBLISHED, *ODD_SIZED, *TORCHVISION)
 
 
 def select(names: Sequence[str], among: Sequence[Model] = ALL) -> list[Model]:

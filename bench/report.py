@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.catalog import VISION, Model
+from bench.catalog import SECOND, VISION, Model
 from bench.runtimes import TITLES
 from bench.table import markdown, milliseconds
 from bench.timing import Failure, Outcome, Timing
@@ -38,7 +38,7 @@ class Row:
 def heading(runtimes: Sequence[str], threads: int) -> str:
     match = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     processor = match[1] if match else platform.machine()
-    lines = [f"Milliseconds a run at fp32 and batch 1. Threads: {threads}. Processor: {processor}."]
+    lines = [f"Milliseconds a run at fp32. Threads: {threads}. Processor: {processor}."]
     if peers := [runtime for runtime in runtimes if runtime != "tenon"]:
         versions = (f"{TITLES[peer]} {importlib.metadata.version(peer)}" for peer in peers)
         lines.append(f"Peers: {', '.join(versions)}.")
@@ -70,14 +70,15 @@ def table(rows: Sequence[Row]) -> str:
 
 def summary(rows: Sequence[Row]) -> list[str]:
     lines = []
-    ratios = {row.model.name: row.ratio for row in rows if row.model in VISION and row.ratio}
-    if ratios:
-        lowest = min(ratios, key=ratios.__getitem__)
-        lines.append(
-            f"Geometric mean over {len(ratios)} of the {len(VISION)} vision models: "
-            f"{statistics.geometric_mean(ratios.values()):.2f}x the fastest peer. "
-            f"Lowest: {lowest}, {ratios[lowest]:.2f}x."
-        )
+    for title, members in (("vision models", VISION), ("models of the second set", SECOND)):
+        ratios = {row.model.name: row.ratio for row in rows if row.model in members and row.ratio}
+        if ratios:
+            lowest = min(ratios, key=ratios.__getitem__)
+            lines.append(
+                f"Geometric mean over {len(ratios)} of the {len(members)} {title}: "
+                f"{statistics.geometric_mean(ratios.values()):.2f}x the fastest peer. "
+                f"Lowest: {lowest}, {ratios[lowest]:.2f}x."
+            )
     if unequal := [row.model.name for row in rows if row.steps and row.steps[0] != row.steps[1]]:
         lines.append(f"Dynamic axes change the number of steps for {', '.join(unequal)}.")
     for row in rows:

@@ -23,7 +23,7 @@ RECIPES: dict[str, Recipe] = {
     "ppocr-cls": published.direction_classifier,
     "yunet": published.yunet,
     "fastestdet": published.fastestdet,
-    **{model.name: vision.torchvision_family for model in catalog.TORCHVISION},
+    **{model.name: vision.seeded_family for model in (*catalog.TORCHVISION, *catalog.ODD_SIZED)},
 }
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import timm
 import torch
 import torchvision
@@ -9,7 +10,7 @@ from torch import Tensor, nn
 
 from bench.catalog import Model
 from bench.compare import Array
-from bench.make import samples
+from bench.make import image_to_image, samples
 from bench.make.export import Axes, write_onnx
 from bench.make.recipe import Inputs
 from bench.make.seeding import check_conditioning, seed
@@ -50,7 +51,10 @@ def _write_variants(model: Model, network: nn.Module, inputs: Inputs, axes: Axes
 
 def seeded_network(name: str, photographs: Array) -> nn.Module:
     options: dict[str, Any] = {"weights": None}
-    if name in torchvision.models.list_models(torchvision.models.segmentation):
+    network: nn.Module
+    if name in image_to_image.NETWORKS:
+        network = image_to_image.NETWORKS[name]()
+    elif name in torchvision.models.list_models(torchvision.models.segmentation):
         network = _MainOutput(torchvision.models.get_model(name, weights_backbone=None, **options))
     else:
         if name in ("googlenet", "inception_v3"):
@@ -84,9 +88,9 @@ def lraspp(model: Model) -> Inputs:
     return _write_variants(model, network, inputs, {"image": IMAGE_AXES, "output": IMAGE_AXES})
 
 
-def torchvision_family(model: Model) -> Inputs:
-    size = 299 if model.name == "inception_v3" else 224
-    photographs = imagenet_photographs(size, size)
-    inputs = {"image": photographs[:1]}
-    write_onnx(seeded_network(model.name, photographs), inputs, model.path)
+def seeded_family(model: Model) -> Inputs:
+    batch, height, width = model.size
+    photographs = imagenet_photographs(height, width)
+    inputs = {"image": photographs[np.arange(batch) % len(photographs)]}
+    write_onnx(seeded_network(model.name.partition("@")[0], photographs), inputs, model.path)
     return Inputs(inputs)
