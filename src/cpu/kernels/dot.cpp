@@ -19,7 +19,6 @@ namespace {
 
 // Two FMA pipes with a latency of 4 need 8 accumulators. 12 of 16 registers, or 24 of 32, leave
 // room for the operands; and each row takes a general register, which allows 8.
-constexpr int kBestVectors = kRegisters == 32 ? 4 : 2;
 constexpr int kMaxVectors = kRegisters == 32 ? 4 : 3;
 constexpr int max_rows(int vectors) {
   return std::min(8, kRegisters * 3 / 4 / vectors);
@@ -96,8 +95,7 @@ HWY_NOINLINE void tiles(const DotCall& call, int64_t begin, int64_t end, Prefetc
   for (int64_t row = begin; row < end; row += kRows) {
     const Input* inputs[kRows];
     TENON_UNROLLED(i, kRows) {
-      inputs[i] = static_cast<const Input*>(call.input) +
-                  (call.row_offsets ? call.row_offsets[row + i] : (row + i) * call.input_stride);
+      inputs[i] = static_cast<const Input*>(call.input) + call.row_offset(row + i);
     }
     hn::Vec<decltype(sum_tag)> sums[kRows][kVectors];
     TENON_UNROLLED(j, kVectors) {
@@ -106,21 +104,13 @@ HWY_NOINLINE void tiles(const DotCall& call, int64_t begin, int64_t end, Prefetc
                             : hn::Zero(sum_tag);
       TENON_UNROLLED(i, kRows) sums[i][j] = bias;
     }
-    // The tile's lines of the addend and the output arrive while it is computed.
-    const auto fetch = [](const Sum* first, int64_t stride) TENON_INLINE_LAMBDA {
-      TENON_UNROLLED(i, kRows) {
-        TENON_UNROLLED(line, divide_up(kVectors * kLanes, 16))
-        __builtin_prefetch(first + line * 16);
-        first += stride;
-        keep_in_register(first);
-      }
-    };
     const Sum* addend = static_cast<const Sum*>(call.addend);
     if (addend) {
       addend += row * call.addend_stride;
-      fetch(addend, call.addend_stride);
+      prefetch_tile<kRows, kVectors>(addend, call.addend_stride);
     }
-    fetch(static_cast<const Sum*>(call.out) + row * call.out_stride, call.out_stride);
+    prefetch_tile<kRows, kVectors>(static_cast<const Sum*>(call.out) + row * call.out_stride,
+                                   call.out_stride);
 
     const auto* weights = static_cast<const typename Dot::Weight*>(call.weights);
     const auto step = [&](int64_t k) TENON_INLINE_LAMBDA {
@@ -197,7 +187,7 @@ void pass(const DotCall& call) {
   kTiles[height - 1](call, taller_end, call.rows, prefetch);
 }
 
-/// A chunk is several short runs or a piece of a long one. Sums wait in `out` between chunks.
+/// A chunk is several short runs or a piece of a long one.
 template <class Dot>
 HWY_NOINLINE void pass_in_chunks(const DotCall& whole, int64_t step_bytes,
                                  void (*pass)(const DotCall&)) {
@@ -211,19 +201,10 @@ HWY_NOINLINE void pass_in_chunks(const DotCall& whole, int64_t step_bytes,
     for (int64_t piece = 0; piece < pieces; ++piece) {
       const Interval depth = part_of(whole.depth, pieces, piece, 2 * Dot::kGroup);
       const bool last = run + runs_per_chunk >= std::ssize(runs) && piece + 1 == pieces;
-      const int64_t bytes = std::ssize(call.runs) * depth.size() * step_bytes;
-      const std::byte* next = static_cast<const std::byte*>(call.weights) + bytes;
       call.input = static_cast<const typename Dot::Input*>(whole.input) + depth.begin;
       call.depth = depth.size();
-      call.low = last ? whole.low : DotCall{}.low;
-      call.high = last ? whole.high : DotCall{}.high;
-      call.prefetch = last ? whole.prefetch.first(std::min<size_t>(bytes, whole.prefetch.size()))
-                           : std::span(next, bytes);
-      pass(call);
-      call.weights = next;
-      call.bias = nullptr;
-      call.addend = call.out;
-      call.addend_stride = call.out_stride;
+      run_chunk(call, whole, std::ssize(call.runs) * depth.size() * step_bytes, last,
+                [&] { pass(call); });
     }
   }
 }

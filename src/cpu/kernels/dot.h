@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -42,7 +43,31 @@ struct DotCall {
 
   /// Optional: memory to bring into cache meanwhile, usually the next panel.
   std::span<const std::byte> prefetch;
+
+  int64_t row_offset(int64_t row) const {
+    return row_offsets ? row_offsets[row] : row * input_stride;
+  }
+  bool clamps() const {
+    constexpr float kInfinity = std::numeric_limits<float>::infinity();
+    return low != -kInfinity || high != kInfinity;
+  }
 };
+
+/// Has `pass` run `call`, which is a part of the depth of `whole` with `bytes` of weights, and
+/// makes it ready for the next part. Sums wait in `out` between parts.
+template <class Pass>
+void run_chunk(DotCall& call, const DotCall& whole, int64_t bytes, bool last, const Pass& pass) {
+  const std::byte* next = static_cast<const std::byte*>(call.weights) + bytes;
+  call.low = last ? whole.low : DotCall{}.low;
+  call.high = last ? whole.high : DotCall{}.high;
+  call.prefetch = last ? whole.prefetch.first(std::min<size_t>(bytes, whole.prefetch.size()))
+                       : std::span(next, bytes);
+  pass();
+  call.weights = next;
+  call.bias = nullptr;
+  call.addend = call.out;
+  call.addend_stride = call.out_stride;
+}
 
 struct DotKernels {
   /// Highway's number for the instruction set.

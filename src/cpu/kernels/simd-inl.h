@@ -33,6 +33,8 @@ inline constexpr Floats kFloats;
 /// Only targets with vectors of a fixed size are built.
 inline constexpr int64_t kLanes = hn::MaxLanes(kFloats);
 inline constexpr int kRegisters = HWY_ARCH_ARM_A64 || HWY_TARGET <= HWY_AVX3 ? 32 : 16;
+/// The width of a panel of weights at which the dot kernel is fastest.
+inline constexpr int kBestVectors = kRegisters == 32 ? 4 : 2;
 
 HWY_INLINE Vector splat(float value) {
   return hn::Set(kFloats, value);
@@ -52,13 +54,30 @@ HWY_INLINE auto load(const T* from, int64_t count) {
                                                                       : hn::LoadN(tag, from, count);
 }
 
+/// Fewer elements than a vector. AMD's cores take a dozen cycles for a store under an AVX2 mask.
+template <class Tag, class T>
+HWY_INLINE void store_part(Tag tag, hn::Vec<Tag> value, T* to, int64_t count) {
+  if constexpr (HWY_TARGET != HWY_AVX2) {
+    hn::StoreN(value, tag, to, count);
+  } else if constexpr (constexpr int64_t kHalf = hn::MaxLanes(Tag()) / 2; kHalf > 0) {
+    const hn::Half<Tag> half;
+    auto rest = hn::LowerHalf(half, value);
+    if ((count & kHalf) != 0) {
+      hn::StoreU(rest, half, to);
+      to += kHalf;
+      rest = hn::UpperHalf(half, value);
+    }
+    store_part(half, rest, to, count);
+  }
+}
+
 template <class V, class T>
 HWY_INLINE void store(V value, T* to, int64_t count) {
   const hn::ScalableTag<T> tag;
   if (HWY_LIKELY(count >= static_cast<int64_t>(hn::MaxLanes(tag)))) {
     hn::StoreU(value, tag, to);
   } else {
-    hn::StoreN(value, tag, to, count);
+    store_part(tag, value, to, count);
   }
 }
 
@@ -68,6 +87,32 @@ template <class T>
 HWY_INLINE void keep_in_register(T*& pointer) {
   asm("" : "+r"(pointer));
 }
+
+/// Asks for the lines of a tile of 32-bit values, so that they arrive while it is computed.
+template <int kRows, int kVectors, class T>
+HWY_INLINE void prefetch_tile(const T* first, int64_t stride) {
+  TENON_UNROLLED(i, kRows) {
+    TENON_UNROLLED(line, (kVectors * kLanes + 15) / 16) __builtin_prefetch(first + line * 16);
+    first += stride;
+    keep_in_register(first);
+  }
+}
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+// These keep their order and their registers, for a loop that has none to spare.
+HWY_INLINE Vector pinned(Vector x) {
+  asm volatile("" : "+v"(x.raw));
+  return x;
+}
+HWY_INLINE Vector add_in_order(Vector a, Vector b) {
+  Vector sum;
+  asm volatile("vaddps %2, %1, %0" : "=v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+}
+HWY_INLINE void accumulate_in_order(Vector& sum, Vector a, Vector b) {
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+}
+#endif
 
 // A NaN in `x` stays: x86 returns its second operand if either is NaN, and Arm needs the select.
 #if HWY_ARCH_X86

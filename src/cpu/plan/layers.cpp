@@ -4,13 +4,11 @@
 
 #include "cpu/plan/chain.h"
 #include "cpu/plan/primitives.h"
+#include "cpu/plan/rectified.h"
 #include "cpu/plan/stages/stages.h"
 
 namespace tenon::cpu {
 namespace {
-
-// An image with so few channels is read from the planes in which callers usually have it.
-constexpr int64_t kMostPlanes = 4;
 
 Extent extent_of(const Graph& graph, ValueId image) {
   const Dims& shape = graph.type(image).shape;
@@ -85,8 +83,12 @@ class Line {
     const auto& windows = conv ? conv->windows : node.as<prim::Pool>()->windows;
     Planner::Tail tail = planner_.absorb_epilogue();
     result_ = tail.result;
-    Layer layer{extent_of(graph_, node.inputs[0]), extent_of(graph_, result_),
-                sliding_of(windows[0]), sliding_of(windows[1]), std::move(tail.epilogue)};
+    Layer layer{extent_of(graph_, node.inputs[0]),
+                extent_of(graph_, result_),
+                sliding_of(windows[0]),
+                sliding_of(windows[1]),
+                std::move(tail.epilogue),
+                is_rectified(graph_, node.inputs[0])};
     if (conv) {
       add_conv(std::move(layer), *conv, filter_of(graph_, node));
     } else {
@@ -182,9 +184,13 @@ void plan_product(Planner& planner, const Node& node, Filter filter) {
                 {1, rows, 1, view.shape.back()},
                 {0, stride, stride, 1}};
   };
-  const StagePointer stage = direct_stage(
-      {{rows, 1, in.shape.back()}, {rows, 1, out.shape.back()}, {}, {}, std::move(epilogue)},
-      std::move(filter), planner.machine(), planner.packs());
+  const StagePointer stage = direct_stage({{rows, 1, in.shape.back()},
+                                           {rows, 1, out.shape.back()},
+                                           {},
+                                           {},
+                                           std::move(epilogue),
+                                           is_rectified(planner.graph(), node.inputs[0])},
+                                          std::move(filter), planner.machine(), planner.packs());
   stage->name = in.dtype == DType::f32 ? "matmul" : "matmul-int8";
   Step step =
       chain_step(form_chains({&stage, 1}, 1, planner.machine())[0], as_image(in), as_image(out));

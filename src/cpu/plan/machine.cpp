@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <fstream>
 #include <string>
 
@@ -25,12 +26,22 @@ int64_t data_cache_bytes(int wanted_level, int64_t otherwise) {
   }
 }
 
+Pairing detect_pairing() {
+  if (const char* setting = std::getenv("TENON_TWO_PIPE"); setting != nullptr && *setting != '\0')
+    return std::string_view(setting) == "0" ? Pairing::never : Pairing::always;
+#ifdef __x86_64__
+  // AMD's cores have the adders from Zen 3 on, which is also the first with VAES.
+  if (__builtin_cpu_is("amd") && __builtin_cpu_supports("vaes")) return Pairing::if_faster;
+#endif
+  return Pairing::never;
+}
+
 }  // namespace
 
 Machine Machine::detect(int threads) {
   static const int64_t l1_bytes = data_cache_bytes(1, Machine{}.l1_bytes);
   static const int64_t l2_bytes = data_cache_bytes(2, Machine{}.l2_bytes);
-  return {threads, dot_kernels().lanes, l1_bytes, l2_bytes};
+  return {threads, dot_kernels().lanes, l1_bytes, l2_bytes, detect_pairing()};
 }
 
 int64_t Machine::tasks_for(int64_t units, double cycles) const {

@@ -4,6 +4,9 @@
 
 namespace tenon::cpu {
 
+/// When to use the paired kernel, which needs vector adders that work beside the FMAs.
+enum class Pairing : uint8_t { never, if_faster, always };
+
 /// What the cost models know of the hardware.
 struct Machine {
   int threads = 1;
@@ -12,6 +15,7 @@ struct Machine {
   /// Data cache per core.
   int64_t l1_bytes = int64_t{32} << 10;
   int64_t l2_bytes = int64_t{512} << 10;
+  Pairing pairing = Pairing::never;
 
   static Machine detect(int threads);
 

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "base/memory.h"
+#include "cpu/plan/products/product.h"
 #include "cpu/plan/stages/padded_band.h"
-#include "cpu/plan/stages/weight_packs.h"
 
 namespace tenon::cpu {
 namespace {
@@ -21,8 +21,7 @@ class DirectStage final : public Stage {
         element_bytes_(static_cast<int64_t>(size_of(filter.weights.dtype()))),
         depth_(round_up(layer.input.channels / groups_, kSumBytes / element_bytes_)),
         taps_(layer.vertical.size * horizontal_.size),
-        panels_(cut_into_panels(layer.output.channels, groups_, dot_kernels())),
-        dot_(element_bytes_ == 1 ? dot_kernels().bytes : dot_kernels().floats),
+        method_(direct_method(layer, filter, machine)),
         band_(layer, depth_ * groups_, element_bytes_, static_cast<uint8_t>(filter.zero_point)),
         epilogue_(std::move(layer.epilogue)),
         epilogue_bytes_(machine.l1_bytes / 2) {
@@ -47,7 +46,7 @@ class DirectStage final : public Stage {
            const Image& out) const override {
     auto* offsets = reinterpret_cast<int64_t*>(frame.scratch);
     int64_t* runs = offsets + 2 * block_pixels_;
-    std::byte* copy = frame.scratch + tables_bytes_;
+    std::byte* copy = frame.scratch + tables_bytes_ + prepared_bytes_;
 
     const int64_t bands = copies_ ? divide_up(region.rows.size(), copied_rows_) : 1;
     for (int64_t index = 0; index < bands; ++index) {
@@ -102,11 +101,14 @@ class DirectStage final : public Stage {
     Interval kernel_rows;
   };
 
+  bool is_plain() const { return method_.kind == Method::Kind::plain; }
+
   /// A call with the longest runs that these strides allow, whose offsets it puts in `runs`.
   DotCall describe_taps(const PaddedBand::Strides& strides, Interval kernel_rows,
                         int64_t* runs) const {
     const bool planar = strides.channel != 1;
-    const bool rows_are_runs = !planar && horizontal_.dilation == 1 && strides.pixel == depth_;
+    const bool rows_are_runs =
+        is_plain() && !planar && horizontal_.dilation == 1 && strides.pixel == depth_;
     size_t count = 0;
     for (int64_t y = kernel_rows.begin; y < kernel_rows.end; ++y) {
       for (int64_t x = 0; x < (rows_are_runs ? 1 : horizontal_.size); ++x) {
@@ -127,24 +129,25 @@ class DirectStage final : public Stage {
   void run_block(const Frame& frame, DotCall& call, const Source& source, Interval panels,
                  int64_t pixel, float* out) const {
     const auto weights = [&](const Panel& panel) {
-      const int64_t row_bytes = horizontal_.size * depth_ * element_bytes_;
-      const int64_t start =
-          (panel.start * vertical.size + source.kernel_rows.begin * panel.width) * row_bytes;
-      return std::span(static_cast<const std::byte*>(weights_->data()) + start,
-                       source.kernel_rows.size() * panel.width * row_bytes);
+      return product_->weights(panel, {source.kernel_rows.begin * horizontal_.size,
+                                       source.kernel_rows.end * horizontal_.size});
     };
-    int64_t finished = panels_[panels.begin].channels.begin;
+    const std::vector<Panel>& all = product_->panels();
+    std::byte* prepared = frame.scratch + tables_bytes_;
+    call.input = source.data;
+    product_->prepare(call, prepared);
+    int64_t finished = all[panels.begin].channels.begin;
     for (int64_t index = panels.begin; index < panels.end; ++index) {
-      const Panel& panel = panels_[index];
+      const Panel& panel = all[index];
       const bool last = index + 1 == panels.end;
       call.columns = panel.channels.size();
       call.input = source.data + panel.group * source.group_bytes;
       call.weights = weights(panel).data();
-      call.prefetch = weights(panels_[last ? panels.begin : index + 1]);
+      call.prefetch = weights(all[last ? panels.begin : index + 1]);
       call.bias = static_cast<const std::byte*>(bias_.data()) + panel.start * kSumBytes;
       call.addend = in_registers_.addend_at(frame, pixel, panel.channels.begin);
       call.out = out + panel.channels.begin;
-      dot_(call);
+      product_->multiply(call, prepared);
       if (last || (panel.channels.end - finished) * call.rows * kSumBytes >= epilogue_bytes_) {
         epilogue_.apply(frame, {pixel, pixel + call.rows}, {finished, panel.channels.end},
                         out + finished, call.out_stride);
@@ -154,29 +157,33 @@ class DirectStage final : public Stage {
   }
 
   void pack(const Filter& filter, const Machine& machine, PackCache& packs) {
-    const int64_t channels = input.channels / groups_;
-    weights_ = packs.find(
-        filter.weights, "direct",
-        {groups_, machine.lanes, filter.first, vertical.size, horizontal_.size}, [&] {
-          return pack_panels(filter.weights.dtype(), panels_, taps_ * depth_, machine.threads,
-                             [&](const Panel& panel, std::byte* to) {
-                               pack_weights(filter, panel,
-                                            {vertical.size, horizontal_.size, channels}, to);
-                             });
-        });
-    bias_ = pack_bias(filter, panels_);
+    const Extent window{vertical.size, horizontal_.size, input.channels / groups_};
+    const auto fill = [&](const Panel& panel, std::byte* to) {
+      pack_weights(filter, panel, window, to);
+    };
+    product_ = make_product(method_.kind,
+                            {filter,
+                             window,
+                             output.channels,
+                             taps_,
+                             "direct",
+                             {groups_, machine.lanes, filter.first, window.height, window.width},
+                             fill},
+                            machine, packs);
+    bias_ = pack_bias(filter, product_->panels());
     if (filter.weights.dtype() == DType::f32) return;
 
     // The zero point's share of each sum is a constant, since padding holds the zero point too.
     const std::vector<uint8_t> zeros(taps_ * depth_, static_cast<uint8_t>(filter.zero_point));
-    for (const Panel& panel : panels_) {
+    for (const Panel& panel : product_->panels()) {
       std::vector<int32_t> shares(panel.width);
-      dot_({.rows = 1,
-            .columns = panel.width,
-            .depth = std::ssize(zeros),
-            .input = zeros.data(),
-            .weights = weights_->values<int8_t>().data() + panel.start * std::ssize(zeros),
-            .out = shares.data()});
+      product_->multiply({.rows = 1,
+                          .columns = panel.width,
+                          .depth = std::ssize(zeros),
+                          .input = zeros.data(),
+                          .weights = product_->weights(panel, {0, taps_}).data(),
+                          .out = shares.data()},
+                         nullptr);
       for (int64_t i = 0; i < panel.width; ++i)
         bias_.values<int32_t>()[panel.start + i] -= shares[i];
     }
@@ -184,13 +191,15 @@ class DirectStage final : public Stage {
 
   // A block of pixels stays in L1 while all panels pass, if enough fit; and else in L2.
   void choose_blocks(const Machine& machine) {
-    const int64_t pixel_bytes = input.channels * element_bytes_ *
-                                std::min(vertical.size, vertical.stride) *
-                                std::min(horizontal_.size, horizontal_.stride);
+    const int64_t fresh_taps =
+        std::min(vertical.size, vertical.stride) * std::min(horizontal_.size, horizontal_.stride);
+    const int64_t pixel_bytes = input.channels * element_bytes_ * (is_plain() ? fresh_taps : taps_);
     const int64_t in_l1 = machine.l1_bytes / 2 / pixel_bytes;
     const int64_t in_l2 = std::min(4 * kPixelGrain, machine.l2_bytes / 3 / pixel_bytes);
     block_pixels_ = std::clamp(round_down(in_l1 >= 2 * kPixelGrain ? in_l1 : in_l2, kPixelGrain),
                                2 * kPixelGrain, kMostPixels);
+    // The sparse kernel has so many weights in L1 that it takes more rows to pay for their coming.
+    if (method_.kind == Method::Kind::sparse) block_pixels_ = 4 * kPixelGrain;
     band_rows = std::min(output.height, divide_up(2 * kPixelGrain, output.width));
 
     copied_rows_ = std::min(output.height, divide_up(block_pixels_, output.width));
@@ -198,20 +207,22 @@ class DirectStage final : public Stage {
       ++copied_rows_;
     tables_bytes_ = round_up(
         (2 * block_pixels_ + taps_ * depth_) * static_cast<int64_t>(sizeof(int64_t)), kCacheLine);
-    scratch_bytes = tables_bytes_ + (copies_ ? band_.bytes(copied_rows_) : 0);
+    prepared_bytes_ = product_->scratch_bytes(
+        std::min(block_pixels_ * 3 / 2 + kPixelGrain, output.height * output.width), taps_);
+    scratch_bytes = tables_bytes_ + prepared_bytes_ + (copies_ ? band_.bytes(copied_rows_) : 0);
   }
 
   void estimate(const Machine& machine) {
     const auto pixels = static_cast<double>(output.height * output.width);
     const auto depth = static_cast<double>(taps_ * depth_);
-    const double vectors = static_cast<double>(total_width(panels_)) / machine.lanes;
-    channel_blocks = std::ssize(panels_);
+    const double vectors = static_cast<double>(total_width(product_->panels())) / machine.lanes;
+    channel_blocks = std::ssize(product_->panels());
     mixes_channels = groups_ == 1;
-    weight_bytes = static_cast<int64_t>(weights_->bytes());
+    weight_bytes = product_->bytes();
     flops = 2 * pixels * depth * static_cast<double>(output.channels);
-    preparation_cycles = copies_ ? static_cast<double>(band_.bytes(output.height)) / 16 : 0;
-    cycles =
-        preparation_cycles + pixels * vectors * (dot_cycles(depth) + epilogue_.cycles_per_vector());
+    const double copying = copies_ ? static_cast<double>(band_.bytes(output.height)) / 16 : 0;
+    preparation_cycles = copying + pixels * method_.preparation_cycles;
+    cycles = copying + pixels * (method_.cycles + vectors * epilogue_.cycles_per_vector());
   }
 
   Sliding horizontal_;
@@ -220,9 +231,8 @@ class DirectStage final : public Stage {
   /// Input channels per group, as the kernel sees them.
   int64_t depth_;
   int64_t taps_;
-  std::vector<Panel> panels_;
-  void (*dot_)(const DotCall&);
-  Pack weights_;
+  Method method_;
+  std::unique_ptr<Product> product_;
   Tensor bias_;
   PaddedBand band_;
   Epilogue epilogue_;
@@ -233,6 +243,7 @@ class DirectStage final : public Stage {
   int64_t copied_rows_ = 0;
   int64_t block_pixels_ = 0;
   int64_t tables_bytes_ = 0;
+  int64_t prepared_bytes_ = 0;
 };
 
 /// Drops the taps that never meet the input, as under a dilation that is wider than the image.
@@ -244,6 +255,22 @@ void trim(Sliding& sliding, int64_t outputs, int64_t inputs, int64_t tap_stride,
 }
 
 }  // namespace
+
+Method direct_method(const Layer& layer, const Filter& filter, const Machine& machine) {
+  const int64_t taps = layer.vertical.size * layer.horizontal.size;
+  const int64_t depth = layer.input.channels / filter.groups;
+  const int64_t columns = layer.output.channels / filter.groups;
+  if (filter.weights.dtype() != DType::f32 || filter.groups > 1 || depth <= kMostPlanes) {
+    return {.cycles = static_cast<double>(filter.groups * divide_up(columns, machine.lanes)) *
+                      dot_cycles(static_cast<double>(taps * depth))};
+  }
+  // The paired kernel copies whole windows, and a block of those has to fit in L2.
+  Machine usable = machine;
+  if (2 * kPixelGrain * taps * depth * kSumBytes > machine.l2_bytes)
+    usable.pairing = Pairing::never;
+  return best_method(
+      {layer.output.height * layer.output.width, taps, depth, columns, layer.is_sparse}, usable);
+}
 
 StagePointer direct_stage(Layer layer, Filter filter, const Machine& machine, PackCache& packs) {
   std::string name = fmt::format("conv{}x{}{}", layer.vertical.size, layer.horizontal.size,

@@ -10,6 +10,9 @@
 
 namespace tenon::cpu {
 
+/// An image with so few channels is read from the planes in which callers usually have it.
+inline constexpr int64_t kMostPlanes = 4;
+
 /// What the stages of all windowed layers are made from.
 struct Layer {
   Extent input;
@@ -17,6 +20,8 @@ struct Layer {
   Sliding vertical;
   Sliding horizontal;
   Epilogue epilogue;
+  /// Whether many inputs are likely to be 0.
+  bool is_sparse = false;
 };
 
 /// The constants of a convolution or a matrix product.

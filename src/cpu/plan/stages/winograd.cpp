@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "cpu/plan/stages/patches.h"
-#include "cpu/plan/stages/weight_packs.h"
 #include "cpu/plan/stages/winograd_costs.h"
 
 namespace tenon::cpu {
@@ -13,6 +12,7 @@ namespace {
 constexpr int64_t kLeastTiles = 12;
 constexpr int64_t kMostTiles = 48;
 constexpr int64_t kChannelsAtOnce = 64;
+constexpr int64_t kFloatBytes = sizeof(float);
 
 /// Rounded up to an odd number of cache lines, so that positions fall in different cache sets.
 int64_t spread(int64_t floats) {
@@ -31,11 +31,8 @@ class WinogradStage final : public Stage {
         pad_left_(layer.horizontal.pad),
         tile_stride_(round_up(layer.input.channels, machine.lanes)),
         kernels_(winograd_kernels(form)),
-        dot_(dot_kernels().floats),
-        panels_(cut_into_panels(layer.output.channels, 1, dot_kernels())),
-        bias_(pack_bias(filter, panels_)),
         patches_(layer, filter) {
-    const WinogradCosts costs(layer, form, machine.lanes);
+    const WinogradCosts costs(layer, form, machine);
     name = fmt::format("winograd{}{}", tile_, form.stride == 1 ? "" : "-strided");
     input = layer.input;
     output = layer.output;
@@ -45,25 +42,31 @@ class WinogradStage final : public Stage {
     in_registers_ = epilogue_.extract(true);
     if (in_registers_.addend) overwritable = {*in_registers_.addend};
 
-    weights_ = packs.find(filter.weights, "winograd", {form.tile, form.stride, machine.lanes}, [&] {
-      return pack_panels(DType::f32, panels_, form.filters() * form.filters() * input.channels,
-                         machine.threads, [&](const Panel& panel, std::byte* to) {
-                           const Tensor taps(DType::f32, {9, input.channels * panel.width});
-                           pack_weights(filter, panel, {3, 3, input.channels},
-                                        static_cast<std::byte*>(taps.data()));
-                           kernels_.weights(taps.values<float>().data(), taps.shape()[1],
-                                            reinterpret_cast<float*>(to));
-                         });
-    });
+    const Extent window{3, 3, input.channels};
+    const auto fill = [&](const Panel& panel, std::byte* to) {
+      const Tensor taps(DType::f32, {9, input.channels * panel.width});
+      pack_weights(filter, panel, window, static_cast<std::byte*>(taps.data()));
+      kernels_.weights(taps.values<float>().data(), taps.shape()[1], reinterpret_cast<float*>(to));
+    };
+    product_ = make_product(costs.method.kind,
+                            {filter,
+                             window,
+                             output.channels,
+                             int64_t{form.filters()} * form.filters(),
+                             "winograd",
+                             {form.tile, form.stride, machine.lanes},
+                             fill},
+                            machine, packs);
+    panels_ = product_->panels();
+    bias_ = pack_bias(filter, product_->panels());
 
     // The transformed tiles of a block stay in L2 while all panels pass. If the weights push them
     // out, each time that they come back they meet several panels.
     const bool weights_stay = costs.weight_bytes < static_cast<double>(machine.l2_bytes) / 2;
     const int64_t panel_width = std::ranges::max(panels_, {}, &Panel::width).width;
     panels_at_once_ = weights_stay ? 1 : divide_up(kChannelsAtOnce, panel_width);
-    const int64_t widest = std::min(panels_at_once_ * panel_width, total_width(panels_));
-    const int64_t tile_bytes =
-        positions_ * (tile_stride_ + widest) * static_cast<int64_t>(sizeof(float));
+    const int64_t widest = std::min(panels_at_once_ * panel_width, total_width(product_->panels()));
+    const int64_t tile_bytes = positions_ * (tile_stride_ + widest) * kFloatBytes;
     // Weights that come from afar for each block are better spread over more tiles.
     const int64_t least = weights_stay ? kLeastTiles : 2 * kLeastTiles;
     block_tiles_ = std::clamp(round_down(machine.l2_bytes / (weights_stay ? 4 : 2) / tile_bytes, 6),
@@ -71,7 +74,9 @@ class WinogradStage final : public Stage {
     const int64_t image_tiles = divide_up(output.height, tile_) * tiles_across_;
     joined_images = std::min(batch, divide_up(least, image_tiles));
     const int64_t most_tiles = std::min(block_tiles_ * 3 / 2, joined_images * image_tiles);
-    transformed_stride_ = spread(most_tiles * tile_stride_);
+    const int64_t prepared = product_->scratch_bytes(most_tiles, 1) / kFloatBytes;
+    spare_places_ = prepared > 0 ? 1 : 0;
+    transformed_stride_ = spread(std::max(most_tiles * tile_stride_, prepared));
     products_stride_ = spread(most_tiles * widest);
 
     row_grain = tile_;
@@ -79,7 +84,8 @@ class WinogradStage final : public Stage {
     channel_blocks = std::ssize(panels_);
     mixes_channels = true;
     scratch_bytes =
-        positions_ * (transformed_stride_ + products_stride_) * static_cast<int64_t>(sizeof(float));
+        ((spare_places_ + positions_) * transformed_stride_ + positions_ * products_stride_) *
+        kFloatBytes;
     scratch_bytes = std::max(scratch_bytes, patches_.scratch_bytes());
     weight_bytes = static_cast<int64_t>(costs.weight_bytes);
     flops = costs.flops;
@@ -91,7 +97,8 @@ class WinogradStage final : public Stage {
 
   void run(const Frame& frame, const Region& region, const Image& in,
            const Image& out) const override {
-    auto* transformed = reinterpret_cast<float*>(frame.scratch);
+    float* transformed =
+        reinterpret_cast<float*>(frame.scratch) + spare_places_ * transformed_stride_;
     float* products = transformed + positions_ * transformed_stride_;
     const int64_t tiles = region.images * divide_up(region.rows.size(), tile_) * tiles_across_;
     const int64_t blocks = std::max<int64_t>(1, (tiles + block_tiles_ / 2) / block_tiles_);
@@ -107,12 +114,13 @@ class WinogradStage final : public Stage {
       for (int64_t first = region.blocks.begin; accurate && first < region.blocks.end;
            first += panels_at_once_) {
         const auto panels =
-            std::span(panels_).subspan(first, std::min(panels_at_once_, region.blocks.end - first));
+            panels_.subspan(first, std::min(panels_at_once_, region.blocks.end - first));
         const Panel all{0,
                         {panels.front().channels.begin, panels.back().channels.end},
                         panels.back().start + panels.back().width - panels.front().start,
                         panels.front().start};
-        multiply(panels, all.width, block.size(), transformed, products);
+        multiply(panels, all.width, block.size(), first == region.blocks.begin, transformed,
+                 products);
         for_each_strip(region, block, [&](const Strip& strip) {
           transform_output(frame, region, strip, all, products, out);
         });
@@ -120,7 +128,7 @@ class WinogradStage final : public Stage {
       if (accurate && epilogue_.empty()) continue;
       for_each_strip(region, block, [&](const Strip& strip) {
         Image source = in;
-        source.data += strip.image * in.image_stride * static_cast<int64_t>(sizeof(float));
+        source.data += strip.image * in.image_stride * kFloatBytes;
         for (int64_t y = strip.rows.begin; y < strip.rows.end; ++y) {
           const int64_t pixel = first_pixel(region.image + strip.image, y) + strip.columns.begin;
           float* row = out.row<float>(y) + strip.image * out.image_stride +
@@ -182,24 +190,24 @@ class WinogradStage final : public Stage {
   }
 
   /// Each position's tiles pass several panels while they are in L1.
-  void multiply(std::span<const Panel> panels, int64_t width, int64_t tiles,
-                const float* transformed, float* products) const {
-    const int filters = form_.filters();
+  void multiply(std::span<const Panel> panels, int64_t width, int64_t tiles, bool is_first,
+                float* transformed, float* products) const {
     DotCall call{
         .rows = tiles, .depth = input.channels, .input_stride = tile_stride_, .out_stride = width};
     for (int row = 0; row < form_.size(); ++row) {
       for (int column = 0; column < form_.size(); ++column) {
-        const int64_t filter = form_.filter_of(row) * filters + form_.filter_of(column);
+        const int64_t filter = form_.filter_of(row) * form_.filters() + form_.filter_of(column);
+        auto* prepared =
+            reinterpret_cast<std::byte*>(transformed - spare_places_ * transformed_stride_);
         call.input = transformed;
+        if (is_first) product_->prepare(call, prepared);
         for (const Panel& panel : panels) {
-          const int64_t size = input.channels * panel.width;
-          const float* weights = static_cast<const float*>(weights_->data()) +
-                                 panel.start * filters * filters * input.channels + filter * size;
+          const std::span<const std::byte> weights = product_->weights(panel, {filter, filter + 1});
           call.columns = panel.width;
-          call.weights = weights;
-          call.prefetch = std::as_bytes(std::span(weights + size, size));
+          call.weights = weights.data();
+          call.prefetch = {weights.data() + weights.size(), weights.size()};
           call.out = products + panel.start - panels.front().start;
-          dot_(call);
+          product_->multiply(call, prepared);
         }
         transformed += transformed_stride_;
         products += products_stride_;
@@ -236,14 +244,15 @@ class WinogradStage final : public Stage {
   int64_t pad_left_;
   int64_t tile_stride_;
   WinogradKernels kernels_;
-  void (*dot_)(const DotCall&);
-  std::vector<Panel> panels_;
+  std::unique_ptr<Product> product_;
+  std::span<const Panel> panels_;
   Tensor bias_;
   PatchProduct patches_;
-  Pack weights_;
   Epilogue epilogue_;
   AddAndClamp in_registers_;
   int64_t block_tiles_ = 0;
+  /// A product that prepares its rows does so from each position's place into the place before.
+  int64_t spare_places_ = 0;
   int64_t transformed_stride_ = 0;
   int64_t products_stride_ = 0;
 };

@@ -1,10 +1,9 @@
 #include "cpu/plan/stages/winograd_costs.h"
 
-#include "cpu/plan/panels.h"
-
 namespace tenon::cpu {
 
-WinogradCosts::WinogradCosts(const Layer& layer, WinogradForm form, int lanes) {
+WinogradCosts::WinogradCosts(const Layer& layer, WinogradForm form, const Machine& machine) {
+  const int lanes = machine.lanes;
   const int tile = form.tile;
   const auto tiles = static_cast<double>(divide_up(layer.output.height, tile) *
                                          divide_up(layer.output.width, tile));
@@ -14,10 +13,15 @@ WinogradCosts::WinogradCosts(const Layer& layer, WinogradForm form, int lanes) {
   const auto out_vectors = static_cast<double>(divide_up(layer.output.channels, lanes));
   const double transform = 2 + tile / 4.0;
   // Many short products on scattered data run slower than one long one.
-  const double product = 1.15 * dot_cycles(depth);
+  constexpr double kScattered = 1.15;
+  constexpr int64_t kLikelyBlock = 24;
+  method = best_method({std::min(static_cast<int64_t>(tiles), kLikelyBlock), 1,
+                        layer.input.channels, layer.output.channels},
+                       machine);
   flops = 2 * tiles * positions * depth * static_cast<double>(layer.output.channels);
-  input_cycles = tiles * positions * in_vectors * transform;
-  cycles = input_cycles + tiles * positions * out_vectors * (product + transform);
+  input_cycles = tiles * positions * (in_vectors * transform + method.preparation_cycles);
+  cycles =
+      tiles * positions * ((in_vectors + out_vectors) * transform + kScattered * method.cycles);
   weight_bytes = form.filters() * form.filters() * depth * out_vectors * lanes * sizeof(float);
 }
 
@@ -35,13 +39,13 @@ std::optional<WinogradForm> winograd_form(const Layer& layer, const Filter& filt
   const auto images = static_cast<double>(batch);
   const auto depth = static_cast<double>(9 * layer.input.channels);
   const auto vectors = static_cast<double>(divide_up(layer.output.channels, machine.lanes));
-  double least = images * static_cast<double>(layer.output.height * layer.output.width) * vectors *
-                     dot_cycles(depth) +
+  double least = images * static_cast<double>(layer.output.height * layer.output.width) *
+                     direct_method(layer, filter, machine).cycles +
                  depth * vectors * machine.lanes * sizeof(float) * kCyclesPerWeightByte;
   std::optional<WinogradForm> best;
   for (const WinogradForm form : kWinogradForms) {
     if (form.stride != layer.vertical.stride) continue;
-    const WinogradCosts costs(layer, form, machine.lanes);
+    const WinogradCosts costs(layer, form, machine);
     const double cycles = images * costs.cycles + costs.weight_bytes * kCyclesPerWeightByte;
     // A larger tile has to be worth its memory and its rounding error.
     if (cycles < 0.95 * least) {

@@ -1,12 +1,14 @@
 #pragma once
 
-#include "cpu/plan/stages/stages.h"
+#include "cpu/plan/products/product.h"
 
 namespace tenon::cpu {
 
 /// The work on one image.
 struct WinogradCosts {
-  WinogradCosts(const Layer& layer, WinogradForm form, int lanes);
+  WinogradCosts(const Layer& layer, WinogradForm form, const Machine& machine);
+
+  Method method;
 
   double flops;
   double input_cycles;

@@ -1,0 +1,42 @@
+#include "cpu/plan/products/product.h"
+
+namespace tenon::cpu {
+
+Method best_method(const Workload& work, const Machine& machine) {
+  Method best{.cycles = static_cast<double>(divide_up(work.columns, machine.lanes)) *
+                        dot_cycles(static_cast<double>(work.runs * work.depth))};
+  const std::optional<Method> paired = paired_method(work, machine);
+  if (paired && machine.pairing == Pairing::always) return *paired;
+  for (const std::optional<Method>& method : {paired, sparse_method(work, machine)}) {
+    if (method && method->cycles < best.cycles) best = *method;
+  }
+  return best;
+}
+
+std::span<const std::byte> Product::weights(const Panel& panel, Interval runs) const {
+  return {static_cast<const std::byte*>(pack_->data()) + first_byte_ +
+              (panel.start * runs_ + runs.begin * panel.width) * run_bytes_,
+          static_cast<size_t>(runs.size() * panel.width * run_bytes_)};
+}
+
+PlainProduct::PlainProduct(const WeightMatrix& matrix, const Machine& machine, PackCache& packs)
+    : Product(matrix.runs) {
+  const DType dtype = matrix.filter.weights.dtype();
+  const auto element_bytes = static_cast<int64_t>(size_of(dtype));
+  dot_ = dtype == DType::f32 ? dot_kernels().floats : dot_kernels().bytes;
+  panels_ = cut_into_panels(matrix.outputs, matrix.filter.groups, dot_kernels());
+  run_bytes_ = round_up(matrix.window.channels * element_bytes, 4);
+  pack_ = packs.find(matrix.filter.weights, matrix.format, matrix.parameters, [&] {
+    return pack_panels(dtype, panels_, runs_ * run_bytes_ / element_bytes, machine.threads,
+                       matrix.fill);
+  });
+}
+
+std::unique_ptr<Product> make_product(Method::Kind kind, const WeightMatrix& matrix,
+                                      const Machine& machine, PackCache& packs) {
+  if (kind == Method::Kind::paired) return paired_product(matrix, machine, packs);
+  if (kind == Method::Kind::sparse) return sparse_product(matrix, machine, packs);
+  return std::make_unique<PlainProduct>(matrix, machine, packs);
+}
+
+}  // namespace tenon::cpu
