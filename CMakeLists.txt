@@ -1,5 +1,15 @@
-cmake_minimum_required(VERSION 3.28)
+cmake_minimum_required(VERSION 4.4)
 project(Tenon VERSION 0.1.0 LANGUAGES CXX)
+
+# Cross compilers for Arm are one release behind.
+if(CMAKE_CROSSCOMPILING)
+  set(oldest_gcc 15)
+else()
+  set(oldest_gcc 16)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS oldest_gcc)
+  message(FATAL_ERROR "Tenon needs GCC ${oldest_gcc} or later. `make` installs it.")
+endif()
 
 option(TENON_PYTHON "Build the Python extension" ON)
 option(TENON_IMPORTER "Build Tenon::tenon, which reads ONNX, beside Tenon::runtime" ON)
@@ -11,7 +21,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
@@ -74,6 +84,7 @@ function(tenon_library target alias source)
   list(TRANSFORM ARGN PREPEND tenon_)
   target_link_libraries(${target} PRIVATE ${ARGN})
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  # The public headers are C++20, the newest that nvcc takes in a plugin.
   target_compile_features(${target} PUBLIC cxx_std_20)
 endfunction()
 

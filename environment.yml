@@ -4,8 +4,8 @@ channels:
 dependencies:
   # Toolchain
   - python=3.12
-  - gxx=14
-  - cmake>=3.28
+  - gxx=16
+  - cmake>=4.4
   - ninja
   - ccache
   - pip
@@ -26,7 +26,7 @@ dependencies:
   - numpy
   - pillow
   # Tests and linters
-  - cuda-nvrtc=13.0
+  - cuda-nvrtc=13
   - gtest
   - pytest
   - pytest-xdist

@@ -60,9 +60,9 @@ function(_tenon_compile_operators name)
     list(FILTER sources INCLUDE REGEX "\\.(cc|cpp|cxx)$")
     set_source_files_properties(${sources} PROPERTIES LANGUAGE CUDA)
     list(TRANSFORM fast PREPEND -Xcompiler=)
-    # The standard is a flag, since CMake before 3.25.2 does not know that nvcc has it.
+    target_compile_features(${name} PRIVATE cuda_std_20)
     target_compile_options(${name} PRIVATE
-      "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr>"
+      "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>"
       "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<NOT:$<CONFIG:Debug>>>:${fast}>")
     # With the static runtime, the plugin also loads on a machine that has no CUDA.
     set_target_properties(${name} PROPERTIES CUDA_RUNTIME_LIBRARY Static)

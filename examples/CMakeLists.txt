@@ -2,7 +2,7 @@
 #   cmake -S examples -B out -DCMAKE_PREFIX_PATH=PREFIX && cmake --build out
 
 if(NOT TARGET Tenon::tenon)
-  cmake_minimum_required(VERSION 3.25)
+  cmake_minimum_required(VERSION 4.4)
   project(TenonExamples LANGUAGES CXX)
   find_package(Tenon 0.1 REQUIRED)
   find_package(TenonPlugin REQUIRED)

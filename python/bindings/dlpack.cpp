@@ -58,7 +58,7 @@ nb::object call_dlpack(nb::handle object, void* stream) {
 
 /// The strides of an axis of size 1, and of an empty tensor, mean nothing.
 bool is_dense(const DLTensor& tensor, const Shape& shape) {
-  if (tensor.strides == nullptr || std::ranges::count(shape, 0) > 0) return true;
+  if (tensor.strides == nullptr || std::ranges::contains(shape, 0)) return true;
   int64_t stride = 1;
   for (size_t axis = shape.size(); axis-- > 0; stride *= shape[axis]) {
     if (shape[axis] != 1 && tensor.strides[axis] != stride) return false;

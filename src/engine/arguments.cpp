@@ -22,7 +22,7 @@ std::string device_text(Device device) {
 /// Checks what holds for any tensor of the caller's. `role` is "input" or "output".
 void check_tensors(std::string_view role, const std::vector<Port>& ports, const Tensors& tensors) {
   for (const auto& [name, tensor] : tensors) {
-    if (std::ranges::find(ports, name, &Port::name) == ports.end()) {
+    if (!std::ranges::contains(ports, name, &Port::name)) {
       std::vector<std::string> names;
       names.reserve(ports.size());
       for (const Port& port : ports) names.push_back(fmt::format("'{}'", port.name));
@@ -42,7 +42,7 @@ const std::string& first_with(const Graph& graph, const Dim& dim) {
   return std::ranges::find_if(graph.inputs,
                               [&](const Port& port) {
                                 const Dims& shape = graph.type(port.value).shape;
-                                return std::ranges::find(shape, dim) != shape.end();
+                                return std::ranges::contains(shape, dim);
                               })
       ->name;
 }

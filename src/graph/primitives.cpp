@@ -48,7 +48,7 @@ void collect_free_symbols(const Graph& branch, std::vector<int64_t>& ids) {
   for (const Value& value : branch.values) collect_symbols(value.type, ids);
   for (const Node& node : branch.nodes) {
     for (const int64_t id : symbols_used(node.primitive)) {
-      if (std::ranges::count(ids, id) == 0) ids.push_back(id);
+      if (!std::ranges::contains(ids, id)) ids.push_back(id);
     }
   }
   for (const Node& node : branch.nodes) remove_symbols(ids, symbols_bound(node.primitive));

@@ -13,7 +13,7 @@ void bind_carried(const prim::Loop& loop, std::span<const Tensor> carried, Bindi
     const Dims& dims = loop.results[i].shape;
     for (size_t axis = 0; axis < dims.size(); ++axis) {
       const std::optional<Symbol> symbol = dims[axis].symbol();
-      if (symbol && std::ranges::count(loop.symbols, symbol->id, &Symbol::id) > 0) {
+      if (symbol && std::ranges::contains(loop.symbols, symbol->id, &Symbol::id)) {
         bindings[symbol->id] = carried[i].shape()[axis];
       }
     }

@@ -85,7 +85,7 @@ void Placement::absorb_follower() {
 void Placement::add_origins(const Node& node) {
   origins_.reserve(origins_.size() + node.origins.size());
   for (const Origin& origin : node.origins) {
-    if (std::ranges::find(origins_, origin) == origins_.end()) origins_.push_back(origin);
+    if (!std::ranges::contains(origins_, origin)) origins_.push_back(origin);
   }
 }
 

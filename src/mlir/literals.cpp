@@ -17,7 +17,7 @@ constexpr int64_t kMostReadable = 16;
 
 /// MLIR takes a number for a float only if it has a point.
 std::string with_point(std::string text) {
-  if (text.find('.') == std::string::npos) text.insert(std::min(text.find('e'), text.size()), ".0");
+  if (!text.contains('.')) text.insert(std::min(text.find('e'), text.size()), ".0");
   return text;
 }
 

@@ -22,7 +22,7 @@ void AttributeReader::Entries::visit(std::string_view name, bool is_optional,
 
 void AttributeReader::Entries::check_all_read() const {
   for (const auto& [name, attribute] : dictionary_) {
-    if (std::ranges::count(known_, name) == 0 && name.find('.') == std::string::npos) {
+    if (!std::ranges::contains(known_, name) && !name.contains('.')) {
       invalid("it has no attribute '{}'; it takes {}", name, known_);
     }
   }

@@ -132,7 +132,7 @@ class Reader {
     const std::vector<ValueId> results = read_block(builder, region);
     check_count("'outputs'", outputs.size(), results.size());
     for (size_t i = 0; i < outputs.size(); ++i) {
-      if (std::ranges::count(builder.graph().outputs, outputs[i], &Port::name) > 0) {
+      if (std::ranges::contains(builder.graph().outputs, outputs[i], &Port::name)) {
         invalid("two outputs are called '{}'", outputs[i]);
       }
       builder.output(outputs[i], results[i]);
@@ -149,7 +149,7 @@ class Reader {
     entries.read("name", name);
     entries.read("sizes", sizes);
     entries.check_all_read();
-    if (std::ranges::count(builder.graph().inputs, name, &Port::name) > 0) {
+    if (std::ranges::contains(builder.graph().inputs, name, &Port::name)) {
       invalid("two inputs are called '{}'", name);
     }
     if (!declared.shape) invalid("it must be a tensor of a known rank, not {}", declared.element);
@@ -303,7 +303,7 @@ bool is_mlir(std::span<const std::byte> bytes) {
   const auto is_binary = [](unsigned char byte) { return byte < '\t'; };
   constexpr size_t kStart = 256;
   return std::ranges::none_of(text.substr(0, kStart), is_binary) &&
-         text.find("\"tenon.graph\"") != std::string_view::npos;
+         text.contains("\"tenon.graph\"");
 }
 
 Graph read_graph(std::span<const std::byte> bytes, const plugin::OperatorSet& operators) {

@@ -37,7 +37,7 @@ std::string AttributeWriter::text(const Symbol& symbol) {
   std::string& key = symbols_[symbol.id];
   if (key.empty()) {
     const int count = ++namesakes_[symbol.name];
-    const bool is_bare = count == 1 && symbol.name.find('#') == std::string::npos;
+    const bool is_bare = count == 1 && !symbol.name.contains('#');
     key = string_literal(is_bare ? symbol.name : fmt::format("{}#{}", symbol.name, count));
   }
   return key;

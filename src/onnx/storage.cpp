@@ -34,7 +34,7 @@ std::optional<uint64_t> number_in(const Storage::Entries& entries, std::string_v
 /// link is the doing of the folder's owner, not of the model's author.
 std::filesystem::path confined(const std::string& location) {
   std::filesystem::path path = std::filesystem::path(location).lexically_normal();
-  if (path.is_absolute() || *path.begin() == ".." || location.find('\0') != std::string::npos) {
+  if (path.is_absolute() || *path.begin() == ".." || location.contains('\0')) {
     invalid("its external data {:?} lies outside the model's folder", location);
   }
   return path;

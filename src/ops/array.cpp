@@ -109,7 +109,7 @@ Array move_axis(Array x, int from, int to) {
 Array squeeze(Array x, const Axes& axes) {
   Dims shape;
   for (int axis = 0; axis < x.rank(); ++axis) {
-    if (std::ranges::find(axes, axis) == axes.end()) {
+    if (!std::ranges::contains(axes, axis)) {
       shape.push_back(x.dim(axis));
     } else if (differ(x.dim(axis), 1)) {
       invalid("axis {} of {} cannot be dropped, as its size is not 1", axis, x.shape());
@@ -215,7 +215,7 @@ Axes resolve_axes(std::span<const int64_t> axes, int rank) {
   Axes resolved;
   for (const int64_t given : axes) {
     const int axis = resolve_axis(given, rank);
-    if (std::ranges::find(resolved, axis) != resolved.end()) {
+    if (std::ranges::contains(resolved, axis)) {
       invalid("the axes {} name axis {} twice", axes, axis);
     }
     resolved.push_back(axis);

@@ -58,7 +58,7 @@ bool widen(Type& type, const Type& other, std::vector<Symbol>& symbols, const st
     Dim& dim = type.shape[axis];
     const std::optional<Symbol> symbol = dim.symbol();
     if (dim == other.shape[axis] ||
-        (symbol && std::ranges::count(symbols, symbol->id, &Symbol::id) > 0))
+        (symbol && std::ranges::contains(symbols, symbol->id, &Symbol::id)))
       continue;
     dim = Dim(symbols.emplace_back(Symbol::fresh(name)));
   }

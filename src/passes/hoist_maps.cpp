@@ -31,7 +31,7 @@ std::optional<Moves> find(const Graph& graph, const Uses& uses, const Node& map)
     if (moves_every_element(*producer)) {
       moves.nodes.push_back(producer);
       for (const ValueId input : producer->inputs) {
-        if (std::ranges::count(pending, input) == 0) pending.push_back(input);
+        if (!std::ranges::contains(pending, input)) pending.push_back(input);
       }
     } else if (takes_epilogue(*producer) || producer->as<prim::Map>() != nullptr) {
       moves.sources.push_back(value);

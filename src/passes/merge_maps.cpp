@@ -50,7 +50,7 @@ void add_group(Rewriter& rewriter, const std::vector<int>& group) {
   for (const int position : members) {
     rewriter.absorb(graph.nodes[position]);
     for (const ValueId input : graph.nodes[position].inputs) {
-      if (std::ranges::count(group, graph.values[input].producer) == 0) operands.push_back(input);
+      if (!std::ranges::contains(group, graph.values[input].producer)) operands.push_back(input);
     }
   }
 

@@ -20,7 +20,7 @@ struct Match {
 bool is_mean_of_pixels(const Graph& graph, const Node& node) {
   const prim::Reduce& reduce = *node.as<prim::Reduce>();
   return reduce.kind == prim::Reduce::Kind::mean &&
-         std::ranges::count(reduce.axes, graph.type(node.inputs[0]).rank() - 1) == 0;
+         !std::ranges::contains(reduce.axes, graph.type(node.inputs[0]).rank() - 1);
 }
 
 std::optional<Match> find(const Graph& graph, const Uses& uses, const Node& node) {

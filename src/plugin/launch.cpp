@@ -44,7 +44,7 @@ class Launch::Allocator {
  private:
   bool is_pending(int output) const {
     return !is_constant(signature_.results[output].shape) &&
-           std::ranges::count(allocated_, output) == 0;
+           !std::ranges::contains(allocated_, output);
   }
 
   bool fits(const Shape& shape, const Type& type, const TenonTensor& most) {

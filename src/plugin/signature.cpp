@@ -59,7 +59,7 @@ Signature NodeView::validate(const TenonOperator& definition) {
   if (signature_.results.empty()) invalid("its shape rule gave no output");
   for (const Symbol& symbol : signature_.symbols) {
     const auto has = [&](const Type& type) {
-      return std::ranges::count(type.shape, Dim(symbol)) > 0;
+      return std::ranges::contains(type.shape, Dim(symbol));
     };
     if (std::ranges::none_of(signature_.results, has)) {
       invalid("its shape rule made a dimension for a run to size, but no output has it");

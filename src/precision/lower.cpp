@@ -65,7 +65,7 @@ Engine engine_for(ops::Model model, const Options& options, const std::vector<st
 void add_outputs(ops::Model& model, const std::vector<std::string>& names) {
   std::vector<std::string>& outputs = model.body.outputs;
   for (const std::string& name : names) {
-    if (std::ranges::count(outputs, name) == 0) outputs.push_back(name);
+    if (!std::ranges::contains(outputs, name)) outputs.push_back(name);
   }
 }
 

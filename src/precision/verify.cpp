@@ -67,7 +67,7 @@ class Verifier {
 
     std::vector<Probe> outputs;
     for (const std::string& name : model_.body.outputs) {
-      if (std::ranges::count(reference_.body.outputs, name) == 0) {
+      if (!std::ranges::contains(reference_.body.outputs, name)) {
         invalid("the reference has no output '{}'", name);
       }
       outputs.push_back({source_of(name), name, name, true});
@@ -155,7 +155,7 @@ class Verifier {
       pending.pop_back();
       for (const std::string& input : call.inputs) {
         const std::optional<size_t> source = source_of(input);
-        if (source && std::ranges::count(known, source, &Probe::call) == 0 &&
+        if (source && !std::ranges::contains(known, source, &Probe::call) &&
             calls.insert(*source).second) {
           pending.push_back(*source);
         }
@@ -174,7 +174,7 @@ class Verifier {
       const std::string& other = reference_wiring_.producer(tensor) ? tensor : call.outputs[0];
       if (!reference_wiring_.producer(other)) continue;
       probes.push_back(
-          {position, tensor, other, std::ranges::count(model_.body.outputs, tensor) > 0});
+          {position, tensor, other, std::ranges::contains(model_.body.outputs, tensor)});
     }
     return probes;
   }

@@ -78,7 +78,7 @@ Request checked(const Description& input, const Description& output, const Resiz
 /// Both tensors as [batch..., height, width, channels], in the order of the output's memory.
 std::array<View, 2> as_images(const Request& request) {
   std::array views{view_of(request.input, 0), view_of(request.output, 1)};
-  const auto is_resized = [&](int axis) { return std::ranges::count(request.axes, axis) > 0; };
+  const auto is_resized = [&](int axis) { return std::ranges::contains(request.axes, axis); };
   std::vector<int> order = cpu::memory_order(views[1]);
   const bool has_channels = !is_resized(order.back());
   std::stable_partition(order.begin(), order.end() - (has_channels ? 1 : 0),

@@ -55,7 +55,7 @@ conda_create = $(CONDA) create --yes --quiet --override-channels --channel conda
 
 $(ARM_COMPILER)/.ready: | $(PREFIX)/.environment.yml
 	rm -rf $(@D)
-	$(conda_create) $(@D) gxx_linux-aarch64=14
+	$(conda_create) $(@D) 'gxx_linux-aarch64>=15'
 	touch $@
 
 # Highway's headers go, so that they do not hide the main environment's.

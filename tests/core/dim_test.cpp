@@ -48,7 +48,7 @@ class DimTest : public testing::Test {
       case 4: return combine(max(a.dim, b.dim), std::ranges::max);
       default: break;
     }
-    if (std::ranges::count(b.values, 0) > 0) {
+    if (std::ranges::contains(b.values, 0)) {
       b.dim = random.pick({-3, 2, 3, 4, 8});
       b.values.assign(a.values.size(), b.dim.value());
     }

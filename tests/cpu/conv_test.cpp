@@ -22,8 +22,8 @@ std::string kernel_name(std::string_view kind, const std::vector<prim::Window>& 
 }
 
 bool any_contains(const std::vector<std::string>& kernels, std::string_view part) {
-  return std::ranges::any_of(
-      kernels, [&](const std::string& kernel) { return kernel.find(part) != std::string::npos; });
+  return std::ranges::any_of(kernels,
+                             [&](const std::string& kernel) { return kernel.contains(part); });
 }
 
 TEST(Conv, DenseAndGrouped) {

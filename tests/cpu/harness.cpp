@@ -124,7 +124,7 @@ std::vector<std::string> expect_matches_reference(const Graph& graph,
                                                     << to_string(graph);
       }
       for (const StepRecord& record : records) {
-        if (std::ranges::count(kernels, record.kernel) == 0) kernels.push_back(record.kernel);
+        if (!std::ranges::contains(kernels, record.kernel)) kernels.push_back(record.kernel);
       }
     }
   });
@@ -132,7 +132,7 @@ std::vector<std::string> expect_matches_reference(const Graph& graph,
 }
 
 testing::AssertionResult ran(const std::vector<std::string>& kernels, const std::string& kernel) {
-  if (std::ranges::count(kernels, kernel) > 0 && std::ranges::count(kernels, "reference") == 0) {
+  if (std::ranges::contains(kernels, kernel) && !std::ranges::contains(kernels, "reference")) {
     return testing::AssertionSuccess();
   }
   return testing::AssertionFailure() << fmt::format("wanted '{}', but {} ran", kernel, kernels);

@@ -29,7 +29,7 @@ Shape random_image(Random& random) {
 }
 
 bool resizes(const Kernels& kernels) {
-  return std::ranges::count(kernels, "resize") > 0;
+  return std::ranges::contains(kernels, "resize");
 }
 
 TEST(Upsampling, IsReadInPlaceByMapsAndEpilogues) {

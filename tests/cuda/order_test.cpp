@@ -80,7 +80,7 @@ TEST(HostOrder, RandomPlansHaveNoRaceAndNoNeedlessEdge) {
             }
           }
         }
-        ASSERT_TRUE(feeds || std::ranges::count(order.parents[step], earlier) == 0);
+        ASSERT_TRUE(feeds || !std::ranges::contains(order.parents[step], earlier));
       }
     }
     for (const Buffer& buffer : buffers) {

@@ -1,6 +1,6 @@
 # The tests' and the examples' plugins with their GPU kernels, for `make test-gpu`. This is a project
 # of its own, so that the main build needs no CUDA compiler.
-cmake_minimum_required(VERSION 3.28)
+cmake_minimum_required(VERSION 4.4)
 project(GpuPlugins LANGUAGES CXX)
 
 include(../../cmake/TenonPluginConfig.cmake)

@@ -29,7 +29,7 @@ def gate():
 
 def cmake(folder, arguments, environment=None):
     (folder / "CMakeLists.txt").write_text(
-        f"""cmake_minimum_required(VERSION 3.25)
+        f"""cmake_minimum_required(VERSION 4.4)
         project(ops LANGUAGES CXX)
         find_package(TenonPlugin REQUIRED)
         tenon_add_plugin(ops gate.cpp {arguments})"""

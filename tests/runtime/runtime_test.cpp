@@ -69,7 +69,7 @@ void check_refused(std::string_view bytes, const std::string& wanted) {
   } catch (const tenon::Error& error) {
     message = error.what();
   }
-  require(message.find(wanted) != std::string::npos, "wanted '" + wanted + "', but got " + message);
+  require(message.contains(wanted), "wanted '" + wanted + "', but got " + message);
 }
 
 }  // namespace

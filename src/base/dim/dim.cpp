@@ -119,7 +119,7 @@ std::optional<Symbol> Dim::symbol() const {
 void Dim::collect_symbols(std::vector<int64_t>& ids) const {
   for (const Term& term : terms_of(*this)) {
     for (const auto& atom : term.factors) {
-      if (atom->kind == Atom::Kind::symbol && std::ranges::count(ids, atom->symbol.id) == 0) {
+      if (atom->kind == Atom::Kind::symbol && !std::ranges::contains(ids, atom->symbol.id)) {
         ids.push_back(atom->symbol.id);
       }
       for (const Dim& operand : atom->operands) operand.collect_symbols(ids);

@@ -148,7 +148,7 @@ AttentionTile choose_tile(Planner& planner, const Operands& operands) {
   std::vector<AttentionTile> tiles;
   std::vector<std::string> names;
   for (const AttentionTile& tile : tiles_for(planner, operands)) {
-    if (std::ranges::count(names, name_of(tile)) > 0) continue;
+    if (std::ranges::contains(names, name_of(tile))) continue;
     tiles.push_back(tile);
     names.push_back(name_of(tile));
   }

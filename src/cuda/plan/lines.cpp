@@ -15,7 +15,7 @@ Lines Lines::over(const Planner& planner, const Pointwise& input, const Sink& si
     return over(planner, input.arranged(with_one_column), sink.arranged(with_one_column), {rank});
   }
   std::vector<int> order = planner.exact() ? order_in_memory(guide) : axes_between(0, rank);
-  const auto is_reduced = [&](int axis) { return std::ranges::count(axes, axis) > 0; };
+  const auto is_reduced = [&](int axis) { return std::ranges::contains(axes, axis); };
   const bool along = is_reduced(order.back());
   std::ranges::stable_partition(order, [&](int axis) { return is_reduced(axis) != along; });
 

@@ -190,7 +190,7 @@ class Tuner {
       for (size_t i = 0; i < candidates.size(); ++i) {
         // Another problem's candidate may have taken this one out of the round.
         const auto& decisions = rounds[i].draft.decisions;
-        const bool took_part = std::ranges::count(decisions, problem, &Decision::problem) != 0;
+        const bool took_part = std::ranges::contains(decisions, problem, &Decision::problem);
         seconds[candidates[i]] =
             took_part ? score(rounds[i], problem) : std::numeric_limits<double>::infinity();
       }

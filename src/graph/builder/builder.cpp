@@ -77,7 +77,7 @@ void Builder::reserve_like(const Graph& graph) {
 
 void Builder::add_origins(const std::vector<Origin>& origins) {
   for (const Origin& origin : origins) {
-    if (std::ranges::find(origins_, origin) == origins_.end()) origins_.push_back(origin);
+    if (!std::ranges::contains(origins_, origin)) origins_.push_back(origin);
   }
 }
 

@@ -48,7 +48,7 @@ class Arithmetic {
     constexpr size_t kRecent = 1000;
     const auto recent = std::span(graph_.values).last(std::min(kRecent, graph_.values.size()));
     return dim.is_non_negative() || std::ranges::any_of(recent, [&](const Value& value) {
-             return std::ranges::find(value.type.shape, dim) != value.type.shape.end();
+             return std::ranges::contains(value.type.shape, dim);
            });
   }
 

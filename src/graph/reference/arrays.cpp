@@ -179,7 +179,7 @@ Tensor rounded(const Tensor& source, DType dtype) {
 
 Rows::Rows(const Shape& shape, std::span<const int> axes) {
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
-    const bool along_rows = std::ranges::count(axes, axis) != 0;
+    const bool along_rows = std::ranges::contains(axes, axis);
     (along_rows ? length_ : count_) *= shape[axis];
     if (!along_rows) order_.push_back(axis);
   }

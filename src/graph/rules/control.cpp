@@ -102,7 +102,7 @@ std::vector<Type> rule(const prim::Loop& loop, Inputs inputs) {
       // A size that the loop binds may be any other after a turn.
       for (Dim& dim : shape) {
         const std::optional<Symbol> symbol = dim.symbol();
-        if (symbol && std::ranges::count(loop.symbols, symbol->id, &Symbol::id) > 0)
+        if (symbol && std::ranges::contains(loop.symbols, symbol->id, &Symbol::id))
           dim = Dim(Symbol::fresh(symbol->name));
       }
       continue;

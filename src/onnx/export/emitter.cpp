@@ -97,7 +97,7 @@ Name Emitter::transpose(const Name& x, const std::vector<int>& order) {
 
 Name Emitter::reshape(const Name& x, const Dims& shape) {
   const auto is_free = [](const Dim& dim) { return !dim.is_constant(); };
-  if (std::ranges::count_if(shape, is_free) > 1 || std::ranges::count(shape, 0) > 0) {
+  if (std::ranges::count_if(shape, is_free) > 1 || std::ranges::contains(shape, 0)) {
     return emit("Reshape", {x, sizes(shape)}, {{"allowzero", int64_t{1}}});
   }
   Dims fixed = shape;
@@ -124,7 +124,7 @@ ops::Body Emitter::finish(const Names& values, Names outputs) && {
     }
     // A custom node's result keeps the name under which its type is declared.
     const auto producer = std::ranges::find_if(body_.calls, [&](const ops::Call& call) {
-      return call.op.domain.empty() && std::ranges::count(call.outputs, values[i]) > 0;
+      return call.op.domain.empty() && std::ranges::contains(call.outputs, values[i]);
     });
     if (producer != body_.calls.end() && readers.at(values[i]) == 1) {
       std::ranges::replace(producer->outputs, values[i], outputs[i]);

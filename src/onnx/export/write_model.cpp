@@ -31,7 +31,7 @@ void write_info(const Name& name, const Type& type, const Dims& named,
     auto& entry = *shape.add_dim();
     if (dim.is_constant()) {
       entry.set_dim_value(dim.value());
-    } else if (std::ranges::count(named, dim) > 0) {
+    } else if (std::ranges::contains(named, dim)) {
       entry.set_dim_param(dim.to_string());
     }
   }

@@ -31,7 +31,7 @@ Array activated(const Context& node, Array x, const Reals& parameters) {
   const std::string name = node.text("activation");
   const Texts known{"Clip",    "Elu",      "HardSigmoid", "HardSwish", "LeakyRelu",      "Relu",
                     "Sigmoid", "Softplus", "Softsign",    "Tanh",      "ThresholdedRelu"};
-  if (std::ranges::count(known, name) == 0) unsupported("Tenon has no fused activation {:?}", name);
+  if (!std::ranges::contains(known, name)) unsupported("Tenon has no fused activation {:?}", name);
   const Texts keys = name == "Clip" ? Texts{"min", "max"} : Texts{"alpha", "beta"};
   Attributes::Entries entries;
   for (size_t i = 0; i < std::min(keys.size(), parameters.size()); ++i)

@@ -97,7 +97,7 @@ std::vector<Activation> activations_of(const Context& node, const Kind& kind, in
   std::vector<Activation> activations;
   for (const std::string& name : names) {
     const auto is_one_of = [&](const Texts& choices) {
-      return std::ranges::count(choices, name) > 0;
+      return std::ranges::contains(choices, name);
     };
     const bool takes_both = is_one_of({"Affine", "ScaledTanh", "HardSigmoid"});
     const bool takes_alpha = takes_both || is_one_of({"LeakyRelu", "ThresholdedRelu", "Elu"});

@@ -45,7 +45,7 @@ std::vector<Tensor> run_guarded(const Launch& launch, const std::vector<Tensor>&
       destinations[index] = make_output(index, *shape);
   }
   for (const auto& [output, input] : launch.in_place()) {
-    if (!way.in_place || std::ranges::count(destinations, sources[input]) > 0) continue;
+    if (!way.in_place || std::ranges::contains(destinations, sources[input])) continue;
     outputs[output] = guarded[input].tensor();
     destinations[output] = sources[input];
   }
@@ -62,7 +62,7 @@ std::vector<Tensor> run_guarded(const Launch& launch, const std::vector<Tensor>&
   }
   for (const Guarded& memory : guarded) memory.collect();
   for (size_t index = 0; index < inputs.size(); ++index) {
-    if (inputs[index].size() > 0 && std::ranges::count(destinations, sources[index]) == 0 &&
+    if (inputs[index].size() > 0 && !std::ranges::contains(destinations, sources[index]) &&
         std::memcmp(guarded[index].tensor().data(), inputs[index].data(), inputs[index].bytes()) !=
             0) {
       invalid("it changed input {}", index);
@@ -106,7 +106,7 @@ void check_ownership(const Launch& launch, const std::vector<Tensor>& inputs,
     }
   }
   for (size_t output = 0; output < writers.size(); ++output) {
-    if (std::ranges::count(writers[output], 0) > 0)
+    if (std::ranges::contains(writers[output], 0))
       invalid("it left part of output {} unwritten", output);
     if (std::ranges::count(writers[output], 1) != std::ssize(writers[output])) {
       invalid("two windows wrote the same part of output {}", output);

@@ -106,7 +106,7 @@ Result nvrtcCompileProgram(Program* program, int count, const char* const* optio
       definitions += " -D__CUDA_ARCH__=" + std::to_string(architecture * 10);
       if (option.ends_with("90a")) definitions += " -D__CUDA_ARCH_FEAT_SM90_ALL";
     } else if (option.starts_with("-D") || option.starts_with("-I")) {
-      if (option.find('\'') != std::string::npos) return kInvalidOption;
+      if (option.contains('\'')) return kInvalidOption;
       definitions += " '" + option + "'";
     }
   }

@@ -18,7 +18,7 @@ size_t position(const Graph& graph, Handle node) {
 
 void add_dependency(Graph& graph, Handle from, Handle to) {
   auto& dependencies = graph.nodes[position(graph, to)].dependencies;
-  require(std::ranges::count(dependencies, from - 1) == 0, "the graph has this edge already");
+  require(!std::ranges::contains(dependencies, from - 1), "the graph has this edge already");
   dependencies.push_back(position(graph, from));
 }
 
@@ -44,7 +44,7 @@ void run(const Graph& graph) {
     const size_t next = end - 1;
     for (size_t i = 0; i < count && started.size() < kMostStarted; ++i) {
       const auto& [work, dependencies, programmatic] = graph.nodes[i];
-      if (std::ranges::count(programmatic, next) > 0 && !started.contains(i) &&
+      if (std::ranges::contains(programmatic, next) && !started.contains(i) &&
           missing(dependencies) == missing(programmatic)) {
         started[i] = work.target<KernelWork>()->start_early();
       }

@@ -33,7 +33,7 @@ const Definition& definition_of(const Instruction& instruction) {
     for (const Definition& definition : family) {
       const auto parts = split(definition.name, ".");
       const auto present = [&](const auto& part) {
-        return std::ranges::count(instruction.parts, part) > 0;
+        return std::ranges::contains(instruction.parts, part);
       };
       if (parts.size() > most_parts && parts[0] == instruction.parts[0] &&
           std::ranges::all_of(parts, present)) {
@@ -132,7 +132,7 @@ void execute(const void** parsed, const char* text, const Operand* operands) {
 }
 
 bool Operation::has(std::string_view part) const {
-  return std::ranges::find(instruction_.parts, part) != instruction_.parts.end();
+  return std::ranges::contains(instruction_.parts, part);
 }
 
 uint64_t Operation::bits(const Argument& argument) const {
