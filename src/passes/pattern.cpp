@@ -66,6 +66,15 @@ Pattern Pattern::binary(Op op, const Pattern& a, const Pattern& b) {
   return op == Op::add || op == Op::multiply ? ordered(a, b) | ordered(b, a) : ordered(a, b);
 }
 
+Pattern Pattern::select(const Pattern& condition, const Pattern& yes, const Pattern& no) {
+  return Pattern([=](const Graph& graph, Term term, Match& match) {
+    return enter(graph, term, Op::select, match) &&
+           condition.test(graph, operand_of(graph, term, 0), match) &&
+           yes.test(graph, operand_of(graph, term, 1), match) &&
+           no.test(graph, operand_of(graph, term, 2), match);
+  });
+}
+
 Pattern Pattern::reduce(prim::Reduce::Kind kind, const Pattern& x) {
   return Pattern([=](const Graph& graph, Term term, Match& match) {
     const Node* node = produced_by<prim::Reduce>(graph, term.value);

@@ -39,6 +39,7 @@ class Pattern {
   static Pattern number(std::optional<double> wanted = {});
   static Pattern unary(expr::Op op, const Pattern& x);
   static Pattern binary(expr::Op op, const Pattern& a, const Pattern& b);
+  static Pattern select(const Pattern& condition, const Pattern& yes, const Pattern& no);
   static Pattern reduce(prim::Reduce::Kind kind, const Pattern& x);
 
   /// Also keeps what matched in a slot. All uses of one slot must find the same.
@@ -73,6 +74,9 @@ inline Pattern pow(const Pattern& x, double exponent) {
 }
 inline Pattern sqrt(const Pattern& x) {
   return Pattern::unary(expr::Op::sqrt, x);
+}
+inline Pattern is_nan(const Pattern& x) {
+  return Pattern::unary(expr::Op::bit_not, Pattern::binary(expr::Op::equal, x, x));
 }
 inline Pattern mean(const Pattern& x) {
   return Pattern::reduce(prim::Reduce::Kind::mean, x);

@@ -19,6 +19,8 @@ struct Attention {
   bool scores_transposed = false;
   /// The values are the left operand of their product, so they and the result are transposed.
   bool result_transposed = false;
+  /// Probabilities that are NaN count as 0, as PyTorch has it for queries that may see no key.
+  bool guarded = false;
   std::vector<const Node*> nodes;
 };
 
@@ -39,11 +41,13 @@ class Search {
     const int key_axis = order[rank - 1 - side];
     found_.scores_transposed = key_axis != rank - 1;
 
+    found_.nodes = {&product};
     const Node* node = feeder<prim::Softmax>(graph_, uses_, probabilities);
+    if (node == nullptr) node = take_guard(probabilities);
     if (node == nullptr) return std::nullopt;
     const prim::Softmax& softmax = *node->as<prim::Softmax>();
     if (softmax.log || softmax.axis != key_axis) return std::nullopt;
-    found_.nodes = {node, &product};
+    found_.nodes.insert(found_.nodes.begin(), node);
     if (!take_masked_scores(node->inputs[0]) && !take_scores(node->inputs[0])) return std::nullopt;
     return std::move(found_);
   }
@@ -53,6 +57,27 @@ class Search {
     const Type& a = graph_.type(node.inputs[0]);
     return node.inputs.size() == 2 && a.dtype == DType::f32 &&
            a.rank() == graph_.type(node.inputs[1]).rank();
+  }
+
+  /// Gives the softmax behind the guard, or null.
+  const Node* take_guard(ValueId value) {
+    static const Pattern x = Pattern::value().into(0);
+    static const Pattern guard = Pattern::select(is_nan(x), Pattern::number(0), x);
+    const std::optional<Match> match =
+        uses_.sole_reader(value) ? guard.match(graph_, value) : std::nullopt;
+    if (!match) return nullptr;
+    const auto is_private = [&](ValueId inner) {
+      const auto is_guard = [&](int node) { return std::ranges::contains(match->nodes, node); };
+      return inner == value ||
+             (!uses_.is_output(inner) && std::ranges::all_of(uses_.readers(inner), is_guard));
+    };
+    for (const int position : match->nodes) {
+      found_.nodes.push_back(&graph_.nodes[position]);
+      if (!is_private(found_.nodes.back()->outputs[0])) return nullptr;
+    }
+    found_.guarded = true;
+    const ValueId unguarded = match->slots[0].value;
+    return is_private(unguarded) ? produced_by<prim::Softmax>(graph_, unguarded) : nullptr;
   }
 
   bool take_masked_scores(ValueId value) {
@@ -119,6 +144,17 @@ std::optional<Attention> find(const Graph& graph, const Uses& uses, const Node& 
   return Search(graph, uses).from(node, 1);
 }
 
+/// A row of probabilities is NaN as a whole or not at all, and so then is its row of the result.
+/// Zeros in its place give the sum of 0 times each value, which is NaN in just those columns whose
+/// values could cause a NaN themselves.
+ValueId with_guard(Builder& builder, ValueId result, ValueId values) {
+  const ValueId products = builder.map({values}, [](auto x) { return x[0] * 0; });
+  const prim::Reduce sum{prim::Reduce::Kind::sum, {builder.rank(values) - 2}};
+  return builder.map({result, builder.add(sum, {products})}, [](auto x) {
+    return where(x[0] == x[0], x[0], x[1]);  // NOLINT(misc-redundant-expression)
+  });
+}
+
 void replace(Rewriter& rewriter, const Node& node, const Attention& attention) {
   Builder& builder = rewriter.builder();
   const auto transposed_if = [&](bool condition, ValueId x) {
@@ -138,8 +174,8 @@ void replace(Rewriter& rewriter, const Node& node, const Attention& attention) {
     inputs.push_back(
         transposed_if(attention.scores_transposed, rewriter.translate(*attention.mask)));
   }
-  const ValueId result =
-      builder.add(prim::Attention{static_cast<float>(attention.scale)}, std::move(inputs));
+  ValueId result = builder.add(prim::Attention{static_cast<float>(attention.scale)}, inputs);
+  if (attention.guarded) result = with_guard(builder, result, inputs[2]);
   rewriter.replace(node.outputs[0], transposed_if(attention.result_transposed, result));
 }
 

@@ -107,15 +107,34 @@ TEST_P(Attentions, WithARowOfScoresPerKey) {
   EXPECT_EQ(nodes_of<prim::Attention>(graph).size(), 1);
 }
 
+ValueId without_nans(Net& net, ValueId x, double replacement = 0) {
+  const ValueId is_nan = net.map(x, [](const Traced& v) { return !(v == Traced(v)); });
+  return net.builder.map({is_nan, x}, [=](auto v) { return where(v[0], replacement, v[1]); });
+}
+
+TEST_P(Attentions, WithAGuardForQueriesThatSeeNoKey) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  // One query sees all keys, one none, and one has a score that is infinite.
+  const ValueId mask =
+      input(Tensor::from<float>({3, 2}, {0, 0, -kInfinity, -kInfinity, 0, kInfinity}));
+  const ValueId values =
+      input(Tensor::from<float>({2, 4}, {1, 2, kInfinity, 3e38, 3, NAN, 4, 3e38}));
+  const ValueId scores = map(Op::add, matmul(input({3, 4}), input({4, 2})), mask);
+  const Graph graph = optimized({matmul(without_nans(*this, softmax(scores, 1)), values)});
+  EXPECT_EQ(nodes_of<prim::Attention>(graph).size(), 1);
+  EXPECT_TRUE(nodes_of<prim::Softmax>(graph).empty());
+}
+
 TEST_P(Attentions, NotLookalikes) {
   const Dim tokens = free(5);
   const auto scores = [&] { return matmul(input({tokens, 4}), input({4, tokens})); };
   const auto attend = [&](ValueId weights) { return matmul(weights, input({tokens, 3})); };
   const ValueId wanted = softmax(scores(), 1);
   const ValueId scaled_mask = map(Op::multiply, map(Op::add, scores(), input({1, tokens})), 2.0);
-  const Graph graph = optimized({attend(softmax(scores(), 0)), attend(wanted), wanted,
-                                 attend(builder.add(prim::Softmax{1, true}, {scores()})),
-                                 attend(softmax(scaled_mask, 1))});
+  const Graph graph = optimized(
+      {attend(softmax(scores(), 0)), attend(wanted), wanted,
+       attend(builder.add(prim::Softmax{1, true}, {scores()})), attend(softmax(scaled_mask, 1)),
+       attend(without_nans(*this, wanted)), attend(without_nans(*this, softmax(scores(), 1), 1))});
   EXPECT_TRUE(nodes_of<prim::Attention>(graph).empty());
 }
 
