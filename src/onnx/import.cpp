@@ -10,7 +10,7 @@ namespace {
 
 using importer::Source;
 
-OnnxModel read(const Source& source, std::optional<std::filesystem::path> folder,
+OnnxModel read(const Source& source, std::optional<std::filesystem::path> path,
                const plugin::OperatorSet& operators) {
   importer::refuse_foreign(source);
   google::protobuf::Arena arena;
@@ -25,7 +25,7 @@ OnnxModel read(const Source& source, std::optional<std::filesystem::path> folder
   if (proto.opset_import_size() == 0) {
     invalid("{} names no opset: it is cut short, or is older than opsets", source.name());
   }
-  importer::Storage storage(source, std::move(folder));
+  importer::Storage storage(source, std::move(path));
   ops::Model model = importer::read_model(proto, &storage);
   model.standard = importer::standard_functions();
   model.operators = operators;
@@ -41,7 +41,7 @@ OnnxModel read(const Source& source, std::optional<std::filesystem::path> folder
 }  // namespace
 
 OnnxModel read_onnx(const std::filesystem::path& path, const plugin::OperatorSet& operators) {
-  return read(Source(path), path.parent_path(), operators);
+  return read(Source(path), path, operators);
 }
 
 OnnxModel read_onnx(std::span<const std::byte> bytes, const plugin::OperatorSet& operators) {

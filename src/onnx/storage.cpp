@@ -1,8 +1,10 @@
 #include "onnx/storage.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "base/fail.h"
+#include "base/file.h"
 #include "base/shape.h"
 #include "onnx/foreign.h"
 #include "onnx/outline.h"
@@ -30,14 +32,38 @@ std::optional<uint64_t> number_in(const Storage::Entries& entries, std::string_v
   return number;
 }
 
-/// The check is on the text alone: model caches keep files as links into another folder, and a
-/// link is the doing of the folder's owner, not of the model's author.
 std::filesystem::path confined(const std::string& location) {
   std::filesystem::path path = std::filesystem::path(location).lexically_normal();
   if (path.is_absolute() || *path.begin() == ".." || location.contains('\0')) {
     invalid("its external data {:?} lies outside the model's folder", location);
   }
   return path;
+}
+
+/// The deepest folder that holds both.
+std::filesystem::path shared_folder(const std::filesystem::path& a,
+                                    const std::filesystem::path& b) {
+  const auto end = std::ranges::mismatch(a, b).in1;
+  return std::ranges::fold_left(a.begin(), end, std::filesystem::path(), std::divides());
+}
+
+/// An archive can bring a link to any of its user's files along with a model. So a link may lead
+/// only as far out as the model's own link does, as both do in a cache of models. Hugging Face's
+/// also shares files between models, in "blobs" one level higher.
+void check_links(const std::filesystem::path& model, const std::filesystem::path& data) {
+  const auto resolved = [](const std::filesystem::path& path) {
+    std::error_code error;
+    std::filesystem::path real = std::filesystem::canonical(path, error);
+    if (error) invalid("cannot follow {}: {}", name_of(path), error.message());
+    return real;
+  };
+  const std::filesystem::path folder = resolved(model.parent_path() / ".");
+  const std::filesystem::path root = shared_folder(folder, resolved(model));
+  const std::filesystem::path target = resolved(data);
+  const auto holds = [&](const auto& place) { return shared_folder(place, target) == place; };
+  if (holds(root) || (root != folder && holds(root.parent_path() / "blobs"))) return;
+  invalid("{} leads to {}, outside the model's folder. If that is meant, copy the file there.",
+          name_of(data), name_of(target));
 }
 
 }  // namespace
@@ -64,14 +90,18 @@ const Source& Storage::source_for(const Entries& entries) {
   if (entries.contains(kEmbeddedKey)) return model_;
   const auto entry = entries.find("location");
   if (entry == entries.end() || entry->second.empty()) invalid("its external data has no location");
-  if (!folder_) {
+  if (!path_) {
     invalid("its data is in the external file '{}'. Load the model from its path, not from bytes.",
             entry->second);
   }
   const std::filesystem::path location = confined(entry->second);
   if (!file_ || location != file_location_) {
-    with_context([] { return "external data"; },
-                 [&] { refuse_lfs_pointer(file_.emplace(*folder_ / location)); });
+    const auto open = [&](const std::filesystem::path& data) {
+      file_.emplace(data);
+      check_links(*path_, data);
+      refuse_lfs_pointer(*file_);
+    };
+    with_context([] { return "external data"; }, [&] { open(path_->parent_path() / location); });
     file_location_ = location;
   }
   return *file_;

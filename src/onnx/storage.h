@@ -19,9 +19,9 @@ class Storage {
   /// A tensor's `external_data`.
   using Entries = std::map<std::string, std::string, std::less<>>;
 
-  /// A model that came as bytes has no folder, and so no external files.
-  Storage(const Source& model, std::optional<std::filesystem::path> folder)
-      : model_(model), folder_(std::move(folder)) {}
+  /// A model that came as bytes has no path, and so no external files.
+  Storage(const Source& model, std::optional<std::filesystem::path> path)
+      : model_(model), path_(std::move(path)) {}
 
   Tensor read(DType dtype, Shape shape, const Entries& entries);
 
@@ -29,7 +29,7 @@ class Storage {
   const Source& source_for(const Entries& entries);
 
   const Source& model_;
-  std::optional<std::filesystem::path> folder_;
+  std::optional<std::filesystem::path> path_;
   /// Only the latest file stays open: a model may have one per tensor.
   std::optional<Source> file_;
   std::filesystem::path file_location_;
