@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "base/arithmetic.h"
+#include "base/control_groups.h"
 
 namespace tenon {
 namespace {
@@ -47,20 +48,9 @@ int64_t quota_of(const std::filesystem::path& group) {
 
 int cores_in_quota(const std::filesystem::path& root) {
   int64_t least = 0;
-  std::ifstream groups(root / "proc/self/cgroup");
-  // Each line is "number:controllers:path". Control groups 2 name no controllers.
-  for (std::string number, controllers, path;
-       std::getline(std::getline(std::getline(groups, number, ':'), controllers, ':'), path);) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos)
-      continue;
-    const std::filesystem::path mount =
-        root / (controllers.empty() ? "sys/fs/cgroup" : "sys/fs/cgroup/cpu");
-    // A container may see its own group at the top, under the path that the host knows it by.
-    for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
-      const int64_t quota = quota_of(mount / group);
-      if (quota > 0 && (least == 0 || quota < least)) least = quota;
-      if (group.empty()) break;
-    }
+  for (const std::filesystem::path& group : control_groups("cpu", root)) {
+    const int64_t quota = quota_of(group);
+    if (quota > 0 && (least == 0 || quota < least)) least = quota;
   }
   return static_cast<int>(std::min<int64_t>(least, CPU_SETSIZE));
 }

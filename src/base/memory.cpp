@@ -10,6 +10,7 @@
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
+#include "base/memory_limit.h"
 #include "base/pages.h"
 #include "base/recycling.h"
 
@@ -72,6 +73,19 @@ RecentBlocks& recent_blocks() {
   return *blocks;
 }
 
+std::shared_ptr<std::byte> small_block(size_t bytes) {
+  bytes = round_up(std::max<int64_t>(bytes, 1), kCacheLine);
+  claim_memory(bytes);
+  const auto release = [bytes](std::byte* block) {
+    std::free(block);
+    unclaim_memory(bytes);
+  };
+  std::shared_ptr<std::byte> block(static_cast<std::byte*>(std::aligned_alloc(kCacheLine, bytes)),
+                                   release);
+  if (!block) out_of_memory(bytes);
+  return block;
+}
+
 Pages large_block(size_t bytes) {
   Pages block = recent_blocks().take(bytes);
   if (block.size() == 0) {
@@ -99,11 +113,7 @@ void out_of_memory(size_t bytes) {
 std::shared_ptr<std::byte> allocate(size_t bytes) {
   if (bytes > std::numeric_limits<size_t>::max() / 4) out_of_memory(bytes);
   constexpr size_t kLeastRecycled = size_t{256} << 10;
-  if (bytes < kLeastRecycled) {
-    void* data = std::aligned_alloc(kCacheLine, round_up(std::max<int64_t>(bytes, 1), kCacheLine));
-    if (data == nullptr) out_of_memory(bytes);
-    return {static_cast<std::byte*>(data), [](std::byte* block) { std::free(block); }};
-  }
+  if (bytes < kLeastRecycled) return small_block(bytes);
   Pages block = large_block(bytes);
   std::byte* const data = block.data();
   return {data, [block = std::move(block)](std::byte* /*data*/) mutable {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "engine/boundary.h"
 #include "engine/runner.h"
 #include "tenon/engine.h"
 
@@ -32,19 +33,22 @@ Context& Context::operator=(Context&&) noexcept = default;
 Context::~Context() = default;
 
 Tensors Context::run(const Tensors& inputs, const Tensors& out, const RunOptions& options) {
-  return runner_->run(inputs, out, options, nullptr);
+  return engine::for_caller([&] { return runner_->run(inputs, out, options, nullptr); });
 }
 
 std::vector<ProfiledStep> Context::profile(const Tensors& inputs, int runs) {
   if (runs < 1) invalid("a profile needs at least one run, not {}", runs);
   std::vector<StepRecord> warm_up;
-  runner_->run(inputs, {}, {}, &warm_up);
+  const auto run_into = [&](std::vector<StepRecord>& records) {
+    engine::for_caller([&] { runner_->run(inputs, {}, {}, &records); });
+  };
+  run_into(warm_up);
 
   std::vector<std::vector<double>> seconds(warm_up.size());
   std::vector<StepRecord> records;
   for (int run = 0; run < runs; ++run) {
     records.clear();
-    runner_->run(inputs, {}, {}, &records);
+    run_into(records);
     if (records.size() != warm_up.size()) {
       invalid("the steps differ from run to run; keep the inputs unchanged during a profile");
     }

@@ -1,5 +1,6 @@
 #include "base/fail.h"
 #include "cuda/driver/gpu.h"
+#include "engine/boundary.h"
 #include "engine/file/engine_file.h"
 #include "engine/file/signature.h"
 #include "engine/import.h"
@@ -8,12 +9,6 @@
 
 namespace tenon {
 namespace {
-
-/// Plugins set themselves up for the GPU that is current.
-const cuda::Gpu* gpu_of(const Backend& backend, const Options& options) {
-  const bool has_gpu = backend.device() != Device() && options.architecture.empty();
-  return has_gpu ? &cuda::Gpu::open(backend.device().index) : nullptr;
-}
 
 Engine engine_of(engine::Imported imported, std::unique_ptr<Backend> backend,
                  const Options& options) {
@@ -25,14 +20,14 @@ Engine engine_of(engine::Imported imported, std::unique_ptr<Backend> backend,
 
 template <class Source>
 Engine import_from(const Source& source, std::unique_ptr<Backend> backend, const Options& options) {
-  const cuda::Gpu::Scope scope(gpu_of(*backend, options));
+  const cuda::Gpu::Scope scope(engine::gpu_of(*backend, options));
   const plugin::OperatorSet operators(options.plugins, options.operators, backend->device());
   return engine_of(engine::import_model(source, operators, options), std::move(backend), options);
 }
 
 Engine open_from(file::Image image, std::unique_ptr<Backend> backend, const Options& options) {
   engine::refuse_pins_without_model(options);
-  const cuda::Gpu::Scope scope(gpu_of(*backend, options));
+  const cuda::Gpu::Scope scope(engine::gpu_of(*backend, options));
   const plugin::OperatorSet operators(options.plugins, options.operators, backend->device());
   auto saved = file::open(std::move(image), operators, std::move(backend), options.max_plans);
   if (!engine::has_pipeline(options)) return Engine(std::move(saved));
@@ -40,9 +35,7 @@ Engine open_from(file::Image image, std::unique_ptr<Backend> backend, const Opti
                    engine::make_backend(options), options);
 }
 
-}  // namespace
-
-Engine load(const std::filesystem::path& path, const Options& options) {
+Engine load_from(const std::filesystem::path& path, const Options& options) {
   std::unique_ptr<Backend> backend = engine::make_backend(options);
   // The contents decide. The name only chooses the error for a file that is neither kind.
   if (file::Image image = file::Image::map(path);
@@ -53,10 +46,20 @@ Engine load(const std::filesystem::path& path, const Options& options) {
   return import_from(path, std::move(backend), options);
 }
 
-Engine load(std::span<const std::byte> bytes, const Options& options) {
+Engine load_from(std::span<const std::byte> bytes, const Options& options) {
   std::unique_ptr<Backend> backend = engine::make_backend(options);
   return file::is_engine(bytes) ? open_from(file::Image::copy(bytes), std::move(backend), options)
                                 : import_from(bytes, std::move(backend), options);
+}
+
+}  // namespace
+
+Engine load(const std::filesystem::path& path, const Options& options) {
+  return engine::for_caller([&] { return load_from(path, options); });
+}
+
+Engine load(std::span<const std::byte> bytes, const Options& options) {
+  return engine::for_caller([&] { return load_from(bytes, options); });
 }
 
 Engine preprocessor(const TensorInfo& input, const Options& options) {

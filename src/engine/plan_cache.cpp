@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "engine/size_limits.h"
 #include "engine/specialize.h"
 
 namespace tenon::engine {
@@ -64,7 +65,11 @@ std::shared_ptr<const PlannedSegment> make_plan(Backend& backend, const Graph& g
 
 Graph static_graph(const Backend& backend, const Graph& graph, const Segment& segment,
                    Bindings& bindings) {
-  if (!segment.bounded) return specialize(graph, segment, bindings);
+  if (!segment.bounded) {
+    Graph fixed = specialize(graph, segment, bindings);
+    check_sizes(fixed, backend.device());
+    return fixed;
+  }
   const Node& node = graph.nodes[segment.nodes.front()];
   std::vector<Type> types;
   for (const ValueId input : segment.inputs) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/arguments.h"
+#include "engine/boundary.h"
 
 namespace tenon::engine {
 namespace {
@@ -81,8 +82,10 @@ Bindings bind_shapes(const Graph& graph, const Shapes& shapes) {
 }
 
 void prepare(Model& model, Bindings bindings) {
-  for (const Segment* segment : segments_of(model)) plan(model, model.graph, *segment, bindings);
-  if (model.backend->device() != Device()) rehearse(model, model.program, std::move(bindings));
+  for_caller([&] {
+    for (const Segment* segment : segments_of(model)) plan(model, model.graph, *segment, bindings);
+    if (model.backend->device() != Device()) rehearse(model, model.program, std::move(bindings));
+  });
 }
 
 void tune(Model& model, const Bindings& bindings, const Progress& progress) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/memory_limit.h"
 
 namespace tenon {
 namespace {
@@ -141,6 +142,7 @@ Resampling resampling(const Resize& resize, int axis, int64_t input_size) {
   const double sharpness = resize.antialias ? std::min(mapping.scale(), 1.0) : 1.0;
   const int reach = interpolates ? reach_of(resize, sharpness) : 0;
   table.taps = std::max(2 * reach, 1);
+  check_storable(Tensor(DType::f32, {2, outputs, table.taps}, nullptr).bytes());
   table.indices.reserve(outputs * table.taps);
   table.weights.reserve(outputs * table.taps);
 

@@ -12,7 +12,17 @@ std::vector<ValueId> ids_of(const Arrays& arrays) {
   return ids;
 }
 
+/// `spare` more axes count, for a place that may be after the last.
+void check_axis(Array x, int axis, int spare = 0) {
+  if (axis < 0 || axis >= x.rank() + spare) invalid("the shape {} has no axis {}", x.shape(), axis);
+}
+
 }  // namespace
+
+Dim Array::dim(int axis) const {
+  check_axis(*this, axis);
+  return builder_->graph().type(id_).shape[axis];
+}
 
 Dims Array::elements() const {
   if (is_float(dtype()) || dtype() == DType::boolean || rank() > 1) {
@@ -100,6 +110,8 @@ Array transpose(Array x, Axes order) {
 }
 
 Array move_axis(Array x, int from, int to) {
+  check_axis(x, from);
+  check_axis(x, to);
   Axes order = axes_between(0, x.rank());
   order.erase(order.begin() + from);
   order.insert(order.begin() + to, from);
@@ -121,11 +133,15 @@ Array squeeze(Array x, const Axes& axes) {
 Array unsqueeze(Array x, Axes axes) {
   std::ranges::sort(axes);
   Dims shape = x.shape();
-  for (const int axis : axes) shape.insert(shape.begin() + axis, 1);
+  for (const int axis : axes) {
+    check_axis(x, axis, static_cast<int>(shape.size()) - x.rank() + 1);
+    shape.insert(shape.begin() + axis, 1);
+  }
   return reshape(x, std::move(shape));
 }
 
 Array flatten(Array x, int axis) {
+  check_axis(x, axis, 1);
   const Dims shape = x.shape();
   const auto cut = shape.begin() + axis;
   return reshape(x, {product(Dims(shape.begin(), cut)), product(Dims(cut, shape.end()))});
@@ -136,7 +152,7 @@ Array with_rank(Array x, int rank) {
 }
 
 Array along_axis(Array x, int axis, int rank) {
-  if (axis + x.rank() > rank) {
+  if (axis < 0 || axis + x.rank() > rank) {
     invalid("the shape {} does not fit at axis {} of a tensor of rank {}", x.shape(), axis, rank);
   }
   Dims shape(rank, 1);
@@ -150,6 +166,7 @@ Array broadcast(Array x, Dims shape) {
 }
 
 Array slice(Array x, int axis, prim::Slice::Range range) {
+  check_axis(x, axis);
   prim::Slice primitive{whole(x)};
   primitive.ranges[axis] = std::move(range);
   return emit(std::move(primitive), {x});
@@ -178,6 +195,7 @@ Array stack(Arrays parts, int axis) {
 }
 
 Array pad(Array x, int axis, const Dim& before, const Dim& after, double fill) {
+  check_axis(x, axis);
   prim::Pad primitive{.before = Dims(x.rank()), .after = Dims(x.rank())};
   primitive.before[axis] = before;
   primitive.after[axis] = after;

@@ -22,7 +22,8 @@ class Array {
   DType dtype() const { return builder_->dtype(id_); }
   Dims shape() const { return builder_->shape(id_); }
   int rank() const { return builder_->rank(id_); }
-  Dim dim(int axis) const { return builder_->graph().type(id_).shape[axis]; }
+  /// Throws if there is no such axis, as do the functions below that take one.
+  Dim dim(int axis) const;
   Dim size() const { return product(shape()); }
   std::optional<Tensor> constant() const { return builder_->constant_of(id_); }
   /// As `Builder::known_elements`.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "graph/builder/allowance.h"
 #include "ops/definitions.h"
 #include "ops/scope.h"
 
@@ -10,19 +11,25 @@ namespace tenon::ops {
 namespace {
 
 /// Counts the nodes that cannot be lowered, in subgraphs and functions too. It also refuses
-/// recursion, on which lowering would never end.
+/// recursion, on which lowering would never end, and counts the weights.
 class Survey {
  public:
-  explicit Survey(const Model& model) : model_(model) {}
+  explicit Survey(const Model& model, int depth = 0) : model_(model), depth_(depth) {}
 
   void visit(const Body& body, const Opsets& opsets) {
+    check_nesting(depth_++);
+    for (const auto& [name, tensor] : body.constants) weights_ += tensor.size();
     for (const Call& call : body.calls) {
       if (!is_defined(call, version_for(call, opsets))) ++missing_[call.op];
       for (const auto& [name, attribute] : call.attributes.entries()) {
         if (const auto* graph = std::get_if<Subgraph>(&attribute)) visit(**graph, opsets);
+        if (const auto* tensor = std::get_if<Tensor>(&attribute)) weights_ += tensor->size();
       }
     }
+    --depth_;
   }
+
+  int64_t weights() const { return weights_; }
 
   void throw_if_missing() const {
     if (missing_.empty()) return;
@@ -65,26 +72,26 @@ class Survey {
     // The user knows the operator, not the inside of its definition, so the operator is named.
     const std::optional<Function> standard = model_.standard.preview(call, version);
     if (!standard) return false;
-    Survey inner(model_);
+    // A model may give a function of its own the name of an operator in that definition.
+    Survey inner(model_, depth_);
     inner.visit(standard->body, standard->opsets);
     return inner.missing_.empty();
   }
 
   void visit(const Function& function, const OperatorName& name) {
-    // Far more than any model nests, and little enough for a thread's stack.
-    constexpr size_t kMostNesting = 100;
     if (finished_.contains(&function)) return;
     if (!open_.insert(&function).second) invalid("the function {} calls itself", to_string(name));
-    if (open_.size() > kMostNesting) unsupported("functions nest over {} deep", kMostNesting);
     visit(function.body, function.opsets);
     open_.erase(&function);
     finished_.insert(&function);
   }
 
   const Model& model_;
+  int depth_;
   std::map<OperatorName, int> missing_;
   std::set<const Function*> open_;
   std::set<const Function*> finished_;
+  int64_t weights_ = 0;
 };
 
 }  // namespace
@@ -95,9 +102,10 @@ Graph lower(const Model& model) {
   survey.visit(model.body, model.opsets);
   survey.throw_if_missing();
 
+  const building::Allowance allowance(survey.weights());
   Builder builder;
-  int64_t node_count = 0;
-  const Scope::Frame frame{model, model.opsets, node_count};
+  Scope::Tally tally;
+  const Scope::Frame frame{model, model.opsets, tally};
   Scope scope(frame, builder);
   for (size_t index = 0; index < model.body.inputs.size(); ++index) {
     const std::string& name = model.body.inputs[index];

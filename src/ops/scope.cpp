@@ -19,6 +19,12 @@ constexpr int64_t kLongFormula = 200;
 
 }  // namespace
 
+void check_nesting(int depth) {
+  // Real models stay below 10.
+  constexpr int kMostNesting = 100;
+  if (depth > kMostNesting) unsupported("functions and subgraphs nest over {} deep", kMostNesting);
+}
+
 void Scope::define(const std::string& name, std::optional<Object> value) {
   if (!bindings_.emplace(name, Binding{std::move(value)}).second) {
     invalid("the value '{}' is defined twice", name);
@@ -36,8 +42,9 @@ std::optional<Object> Scope::find(const std::string& name) const {
 }
 
 Objects Scope::lower(const Body& body) {
-  frame_.node_count += 1 + std::ssize(body.calls);
-  if (frame_.node_count > kMostNodes) {
+  check_nesting(frame_.tally.depth++);
+  frame_.tally.nodes += 1 + std::ssize(body.calls);
+  if (frame_.tally.nodes > kMostNodes) {
     unsupported("with its functions and loops spelled out, the model has over {} nodes",
                 kMostNodes);
   }
@@ -73,6 +80,7 @@ Objects Scope::lower(const Body& body) {
     if (!value) invalid("output {} of the graph has no value", outputs.size());
     outputs.push_back(*value);
   }
+  --frame_.tally.depth;
   return outputs;
 }
 
@@ -144,8 +152,8 @@ Objects Scope::lower_function(const Function& function, const Attributes& attrib
   Attributes::Entries arguments = attributes.entries();
   arguments.insert(function.defaults.entries().begin(), function.defaults.entries().end());
 
-  const Frame frame{frame_.model, function.opsets, frame_.node_count,
-                    Attributes(std::move(arguments)), std::move(caller)};
+  const Frame frame{frame_.model, function.opsets, frame_.tally, Attributes(std::move(arguments)),
+                    std::move(caller)};
   Scope scope(frame, builder_);
   for (size_t index = 0; index < parameters.size(); ++index) {
     scope.define(parameters[index], index < inputs.size() ? inputs[index] : std::nullopt);

@@ -7,15 +7,25 @@
 
 namespace tenon::ops {
 
+/// Throws if functions and subgraphs nest this deep, which a thread's stack might not hold.
+void check_nesting(int depth);
+
 /// Lowers one body, and keeps what its names stand for.
 class Scope {
  public:
+  /// Of the whole model.
+  struct Tally {
+    /// Those that have been lowered.
+    int64_t nodes = 0;
+    /// The bodies that are being lowered, one inside the other.
+    int depth = 0;
+  };
+
   /// What a function's body, or the main graph, shares with the subgraphs inside it.
   struct Frame {
     const Model& model;
     const Opsets& opsets;
-    /// How many nodes have been lowered in the whole model.
-    int64_t& node_count;
+    Tally& tally;
     /// What references among attributes stand for.
     Attributes arguments;
     /// Inside a standard function, whose nodes the user never wrote: the node that called it.

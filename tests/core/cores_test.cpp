@@ -7,6 +7,9 @@
 #include <fstream>
 #include <thread>
 
+#include "base/memory_limit.h"
+#include "tenon/error.h"
+
 namespace tenon {
 namespace {
 
@@ -19,6 +22,7 @@ class Quota : public testing::Test {
     std::ofstream(root_ / name) << text << "\n";
   }
   int cores() const { return cores_in_quota(root_); }
+  size_t memory() const { return usable_memory(root_); }
 
  private:
   std::filesystem::path root_ = testing::TempDir() + "tenon-quota-" + std::to_string(getpid());
@@ -41,6 +45,28 @@ TEST_F(Quota, IsFoundInAContainerOfControlGroups1) {
   EXPECT_EQ(cores(), 0);
   write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000");
   EXPECT_EQ(cores(), 1);
+}
+
+TEST_F(Quota, OfMemoryIsTheTightestOfBothVersions) {
+  const size_t machine = memory();
+  write("proc/self/cgroup", "6:memory:/docker/abc\n0::/batch.slice/job.service");
+  write("sys/fs/cgroup/batch.slice/job.service/memory.max", "max");
+  write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712");
+  EXPECT_EQ(memory(), machine);
+  write("sys/fs/cgroup/batch.slice/memory.max", "5000");
+  const size_t with_swap = memory();
+  EXPECT_LT(with_swap, machine);
+  write("sys/fs/cgroup/memory/memory.limit_in_bytes", "3000");
+  EXPECT_EQ(memory(), with_swap - 2000);
+}
+
+TEST(MemoryLimit, IsReadWithItsUnit) {
+  EXPECT_EQ(parse_memory_limit("1000"), 1000);
+  EXPECT_EQ(parse_memory_limit("512M"), size_t{512} << 20U);
+  EXPECT_EQ(parse_memory_limit("6G"), size_t{6} << 30U);
+  for (const char* text : {"G", "-1", "1.5G", "4 G", "4GB", "99999999999T"}) {
+    EXPECT_THROW(parse_memory_limit(text), InvalidError) << text;
+  }
 }
 
 TEST(Cores, FollowTheAffinityMask) {

@@ -81,6 +81,19 @@ TEST(Sources, AreEqualWhereTheirKeysAre) {
   EXPECT_EQ(by_key.size(), sources.size());
 }
 
+TEST(Sources, HoldNoNameFromTheModel) {
+  const std::string name = "*/\"\n#error a name became code\n";
+  for (const Graph& graph : sample_graphs(kSampleSize)) {
+    Graph named = graph;
+    for (Node& node : named.nodes) node.origins = {{name, name}};
+    for (Port& port : named.inputs) port.name += name;
+    for (Port& port : named.outputs) port.name += name;
+    for (const bool exact : {false, true}) {
+      EXPECT_EQ(sources_of(named, {.exact = exact}), sources_of(graph, {.exact = exact}));
+    }
+  }
+}
+
 TEST(Sources, OfGenericPlansDoNotDependOnSizes) {
   const std::vector<Graph> samples = sample_graphs(kSampleSize);
   for (const auto precision : {cuda::Precision::fp32, cuda::Precision::half}) {

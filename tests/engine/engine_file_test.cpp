@@ -129,6 +129,33 @@ TEST_F(EngineFile, TheGraphIsVerifiedEvenIfItsChecksumHolds) {
   EXPECT_TRUE(fails_with("has no plugin_state section", [&] { load(path); }));
 }
 
+TEST_F(EngineFile, BranchesThatShareTablesWithoutEndAreRefused) {
+  flatbuffers::FlatBufferBuilder out;
+  const auto empty = out.CreateVector(std::vector<int32_t>()).o;
+  auto graph = schema::CreateGraph(out, empty, empty, empty, empty);
+  for (int depth = 0; depth < 24; ++depth) {
+    const auto choice = schema::CreateIf(out, graph, graph, empty, empty).Union();
+    const std::vector nodes{
+        schema::CreateNode(out, schema::Primitive::If, choice, empty, empty, empty)};
+    graph = schema::CreateGraph(out, empty, out.CreateVector(nodes), empty, empty);
+  }
+  out.Finish(schema::CreateModel(out, empty, empty, graph));
+  std::vector<NewSection> sections = sections_of({});
+  sections[0] = NewSection(SectionKind::graph);
+  sections[0].add(out);
+  write(sections);
+  EXPECT_TRUE(fails_with("it is malformed", [&] { load(path); }));
+}
+
+TEST_F(EngineFile, ABoolIsZeroOrOne) {
+  const Tensor truth(DType::boolean, {1});
+  *static_cast<uint8_t*>(truth.data()) = 2;
+  Builder builder;
+  builder.output("y", builder.constant(truth));
+  write(sections_of(std::move(builder).finish()));
+  EXPECT_TRUE(fails_with("other numbers than 0 and 1", [&] { load(path); }));
+}
+
 TEST_F(EngineFile, DimensionsAndQuantizationSurvive) {
   const Dim a(Symbol::fresh("a"));
   const Dim b(Symbol::fresh("b"));

@@ -16,6 +16,14 @@ from model_text import load_text, serialize
 from op_cases import f32, i64, noise
 
 
+def run_apart(script, model, **environment):
+    """What a script prints in a process of its own, which reads the model from its input."""
+    environment["PYTHONPATH"] = ":".join(sys.path)
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, input=model, env=environment, capture_output=True, check=True)
+    return done.stdout.decode()
+
+
 def test_functions_that_multiply_are_refused():
     header = '<domain: "local", opset_import: ["": 17, "local": 1]>'
     functions = [f"{header} F0 (x) => (y) {{ y = Identity(x) }}"] + [
@@ -28,6 +36,40 @@ def test_functions_that_multiply_are_refused():
     )
     with pytest.raises(tenon.UnsupportedError, match="over 1000000 nodes"):
         tenon.load(model.SerializeToString())
+
+
+def test_deep_functions_are_refused_in_whatever_order_they_are_met():
+    header = '<domain: "local", opset_import: ["": 17, "local": 1]>'
+    functions = [f"{header} F0 (x) => (y) {{ y = Identity(x) }}"] + [
+        f"{header} F{i + 1} (x) => (y) {{ y = local.F{i}(x) }}" for i in range(200)
+    ]
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["": 17, "local": 1]> main (float[2] x) => (y) {'
+        "a = local.F70(x)  b = local.F140(a)  y = local.F200(b) }" + " ".join(functions)
+    )
+    with pytest.raises(tenon.UnsupportedError, match="nest over 100 deep"):
+        tenon.load(model.SerializeToString())
+
+
+def test_constants_that_take_too_long_are_refused():
+    with pytest.raises(tenon.UnsupportedError, match="constants takes over"):
+        load_text("""(float x) => (y) <int64[2] size = {2048, 2048}> {
+            a = ConstantOfShape(size)  b = MatMul(a, a)  y = Add(b, x) }""")
+
+
+def test_an_empty_constant_with_a_huge_axis_takes_no_time():
+    engine = load_text("""(float x) => (y) <int64[2] size = {1000000000000000, 0}> {
+        a = ConstantOfShape(size)  b = Transpose(a)  c = Softmax<axis=0>(b)
+        d = ReduceSum<keepdims=0>(c)  y = Add(d, x) }""")
+    assert engine.run(f32(3))["y"] == 3
+
+
+def test_a_window_with_huge_padding_is_refused():
+    most = 2**31 - 1
+    engine = load_text(f"""(float[1, 1, 2, 2] x) => (y) <float[1, 1, 1, 1] k = {{1}}> {{
+        y = Conv<pads=[{most}, {most}, 0, 0], strides=[{most}, {most}]>(x, k) }}""")
+    with pytest.raises(tenon.Error, match=r"out of memory: .* with its windows"):
+        engine.run(noise(1, 1, 2, 2))
 
 
 def test_branches_that_nest_without_end_are_refused():
@@ -88,6 +130,26 @@ def test_the_engine_works_after_memory_ran_out():
     assert engine.run({"x": f32(1), "size": i64([1, 2])})["y"].tolist() == [[1, 1]]
 
 
+WITH_LITTLE_MEMORY = """
+import sys, numpy as np, tenon
+
+engine = tenon.load(sys.stdin.buffer.read())
+try:
+    engine.run(np.array([30_000_000]))
+except tenon.Error as error:
+    print(error)
+print(engine.run(np.array([3]))["y"])
+"""
+
+
+def test_the_memory_limit_can_be_set():
+    model = serialize("(int64[1] size) => (y) { y = ConstantOfShape(size) }")
+    error, result = run_apart(WITH_LITTLE_MEMORY, model, TENON_MEMORY_LIMIT="64M").splitlines()
+    assert "out of memory" in error
+    assert f"of the {64 * 2**20} that it may use" in error
+    assert result == "[0. 0. 0.]"
+
+
 def test_the_callers_denormals_are_left_alone():
     load_text("(float[n] x) => (y) { y = Exp(x) }").run(noise(100_000))
     assert np.float32(1e-38) / np.float32(100) > 0
@@ -114,13 +176,5 @@ print(pages() - early)
 def test_ten_thousand_shapes_leave_memory_level():
     model = serialize("""(float[1, 2, h, w] x) => (y) <float[2, 2, 1, 1] k = {1, 2, 3, 4}> {
         a = Conv(x, k)  b = Relu(a)  y = Softmax(b) }""")
-    environment = {"PYTHONPATH": ":".join(sys.path)}
-    done = subprocess.run(
-        [sys.executable, "-c", MANY_SHAPES],
-        input=model,
-        env=environment,
-        capture_output=True,
-        check=True,
-    )
     # Keeping even 500 bytes of each shape would take over 1000 pages.
-    assert int(done.stdout) < 500
+    assert int(run_apart(MANY_SHAPES, model)) < 500

@@ -197,7 +197,12 @@ Tensor Container::tensor(const schema::Section& section, const schema::Tensor& s
   }
   // Nothing writes to a constant or a pack.
   auto* data = const_cast<std::byte*>(bytes(section).data()) + stored.offset();
-  return {dtype, std::move(shape), data, image_.owner};
+  Tensor tensor(dtype, std::move(shape), data, image_.owner);
+  const auto is_truth = [](std::byte byte) { return byte <= std::byte{1}; };
+  if (dtype == DType::boolean && !std::ranges::all_of(bytes_of(tensor), is_truth)) {
+    invalid("a tensor of bool holds other numbers than 0 and 1");
+  }
+  return tensor;
 }
 
 Tensor Container::tensor(const flatbuffers::Vector<uint8_t>& stored) const {

@@ -94,9 +94,11 @@ class Container {
   template <class Table>
   static const Table* verified(Bytes bytes) {
     if (bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE) return nullptr;
-    // The defaults would refuse a large graph, or branches 20 deep.
+    // The defaults would refuse a large graph, or branches 20 deep. A table takes 4 bytes at least,
+    // so there are more only where tables share others, and then there may be exponentially many.
+    const auto tables = static_cast<flatbuffers::uoffset_t>(bytes.size() / 4);
     flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size(),
-                                   {.max_depth = 1024, .max_tables = 1U << 28U});
+                                   {.max_depth = 1024, .max_tables = tables});
     return verifier.VerifyBuffer<Table>() ? flatbuffers::GetRoot<Table>(bytes.data()) : nullptr;
   }
 

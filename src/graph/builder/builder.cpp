@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/fail.h"
+#include "graph/builder/allowance.h"
 #include "graph/builder/elements.h"
 #include "graph/builder/simplify.h"
 #include "graph/custom_kernel.h"
@@ -82,6 +83,7 @@ void Builder::add_origins(const std::vector<Origin>& origins) {
 }
 
 std::vector<ValueId> Builder::add_node(Primitive primitive, std::vector<ValueId> inputs) {
+  building::Allowance::charge_primitive();
   std::vector<Type> types = infer(primitive, types_of(graph_, inputs));
   if (types.size() == 1) {
     building::simplify_inputs(graph_, primitive, inputs, types[0]);
@@ -202,6 +204,7 @@ std::vector<ValueId> Builder::fold(const Primitive& primitive, std::span<const V
   std::vector<Tensor> tensors;
   tensors.reserve(inputs.size());
   for (const ValueId input : inputs) tensors.push_back(*graph_.constant(input));
+  building::Allowance::charge_folding(primitive, tensors, types);
   std::vector<ValueId> outputs;
   for (Tensor& result : evaluate(primitive, types_of(graph_, inputs), tensors)) {
     outputs.push_back(constant(std::move(result), types[outputs.size()].quantization));

@@ -133,7 +133,7 @@ Tensor clone(const Tensor& source) {
 }
 
 Tensor transposed(const Tensor& source, std::span<const int> order) {
-  if (source.rank() == 2 && order[0] == 1) return transposed_matrix(source);
+  if (source.rank() == 2 && order[0] == 1 && source.size() > 0) return transposed_matrix(source);
   return copy_view(source, permuted(source.shape(), order),
                    permuted(dense_strides(source.shape()), order));
 }

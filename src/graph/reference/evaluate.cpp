@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/memory_limit.h"
 #include "graph/custom_kernel.h"
 #include "graph/reference.h"
 #include "graph/reference/primitives.h"
@@ -49,6 +50,12 @@ void check_fits(const Tensor& tensor, const Type& type) {
     invalid("a tensor is {}{} where {} is needed", name_of(tensor.dtype()), tensor.shape(),
             to_string(type));
   }
+}
+
+std::vector<Tensor> empty_tensors(std::span<const Type> types) {
+  std::vector<Tensor> tensors;
+  for (const Type& type : types) tensors.emplace_back(type.dtype, to_shape(type.shape));
+  return tensors;
 }
 
 void bind_sizes(const std::vector<Symbol>& symbols, const Tensor& tensor, Bindings& bindings) {
@@ -149,6 +156,12 @@ std::vector<Tensor> evaluate(const Primitive& primitive, std::span<const Type* c
   if (symbols_bound(primitive).empty() && !outputs.empty()) {
     call.dtype = outputs[0].dtype;
     call.shape = to_shape(outputs[0].shape);
+    const Tensor unmade(call.dtype, call.shape, nullptr);
+    // The other axes of an empty result may be too long to walk, and tables would grow with those
+    // of a result that cannot be stored.
+    if (unmade.size() == 0 && !std::holds_alternative<prim::Custom>(primitive))
+      return empty_tensors(outputs);
+    check_storable(unmade.bytes());
   }
   return std::visit(Dispatch{call}, primitive);
 }

@@ -165,7 +165,7 @@ Tensor run(const prim::Nms& nms, const Call& call) {
   const int64_t classes = scores.shape()[1];
   const int64_t count = scores.shape()[2];
   Shape rows;
-  for (int64_t batch = 0; batch < scores.shape()[0]; ++batch) {
+  for (int64_t batch = 0; batch < scores.shape()[0] && scores.size() > 0; ++batch) {
     for (int64_t label = 0; label < classes; ++label) {
       const Shape kept = suppression.keep(
           boxes.values<float>().subspan(batch * count * 4, count * 4),

@@ -1,5 +1,8 @@
 #include "graph/reference/windows.h"
 
+#include <algorithm>
+
+#include "base/arithmetic.h"
 #include "base/shape.h"
 #include "graph/reference/arrays.h"
 
@@ -11,6 +14,15 @@ int64_t source_of(const prim::Window& window, bool transposed, int64_t output, i
   const int64_t shift = tap * window.dilation - window.pad_before.value();
   if (!transposed) return output * window.stride + shift;
   return (output - shift) % window.stride == 0 ? (output - shift) / window.stride : -1;
+}
+
+/// A pooling's window may be far longer than the image.
+Interval taps_inside(const prim::Window& window, int64_t output, int64_t size) {
+  const int64_t start = source_of(window, false, output, 0);
+  const auto taps_before = [&](int64_t place) {
+    return place <= start ? 0 : std::min((place - start - 1) / window.dilation + 1, window.size);
+  };
+  return {taps_before(0), taps_before(size)};
 }
 
 }  // namespace
@@ -29,7 +41,9 @@ void for_each_window(
       const int64_t size = input[axis + 1];
       std::swap(taps, outer_taps);
       taps.clear();
-      for (int64_t tap = 0; tap < window.size; ++tap) {
+      const auto [first, end] =
+          transposed ? Interval{0, window.size} : taps_inside(window, position[axis], size);
+      for (int64_t tap = first; tap < end; ++tap) {
         const int64_t source = source_of(window, transposed, position[axis], tap);
         if (source < 0 || source >= size) continue;
         for (const Tap& outer : outer_taps) {
