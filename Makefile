@@ -87,9 +87,10 @@ accuracy: all $(BENCH_ENV)/.requirements.txt
 include package/package.mk
 include tests/arm/arm.mk
 include tests/emulator/emulator.mk
+include tests/fuzz/fuzz.mk
 
 clean:
-	rm -rf $(BUILD) $(ARM) python/tenon/_core.*.so
+	rm -rf $(BUILD) $(ARM) $(SANITIZED) python/tenon/_core.*.so
 
 # Apart from .conda and without dependencies, so that it has no say in the versions there.
 build/onnxruntime/include: | $(PREFIX)/.environment.yml

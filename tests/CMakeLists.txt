@@ -70,4 +70,8 @@ target_sources(engine_test PRIVATE ${PROJECT_SOURCE_DIR}/src/libraries/full.cpp)
 tenon_add_plugin(test_ops plugins/test_ops.cpp HOSTS ${TENON_HOSTS}
   RENAME test::Versioned=test.old::Plus@2 Softsign=test::Seven ATTRIBUTES gain amount fault)
 
+add_subdirectory(fuzz)
+file(GLOB saved_engines CONFIGURE_DEPENDS runtime/with_plugin/*.tenon)
+add_test(NAME runtime_plugin COMMAND runtime_test any $<TARGET_FILE:test_ops> ${saved_engines})
+
 add_subdirectory(hosts)
