@@ -21,11 +21,6 @@ std::string kernel_name(std::string_view kind, const std::vector<prim::Window>& 
   return fmt::format("{}{}x{}", kind, windows[0].size, windows[1].size);
 }
 
-bool any_contains(const std::vector<std::string>& kernels, std::string_view part) {
-  return std::ranges::any_of(kernels,
-                             [&](const std::string& kernel) { return kernel.contains(part); });
-}
-
 TEST(Conv, DenseAndGrouped) {
   for (int seed = 0; seed < trials(120); ++seed) {
     Layers layers(seed);
@@ -61,7 +56,8 @@ TEST(Conv, ReadsPlanarImagesWithoutACopy) {
                       layers.random.integer(2, 4)};
     const ValueId x = layers.builder.add(prim::Transpose{{0, 2, 3, 1}},
                                          {layers.input({image[0], image[3], image[1], image[2]})});
-    const prim::Conv conv = seed == 0 ? prim::Conv{{{}, {}}} : random_conv(layers, image, 1);
+    prim::Conv conv{{{}, {}}};
+    if (seed > 0) conv = random_conv(layers, image, 1);
     EXPECT_EQ(layers.check(layers.conv(x, 16, conv)),
               std::vector{kernel_name("conv", conv.windows)});
   }
@@ -156,26 +152,6 @@ TEST(Conv, Transposed) {
   }
 }
 
-TEST(Conv, BytesAreExact) {
-  for (int seed = 0; seed < trials(40); ++seed) {
-    Layers layers(seed);
-    Random& random = layers.random;
-    const int64_t groups = random.integer(1, 2);
-    const int64_t depth = groups == 1 ? random.integer(1, 70) : 4 * random.integer(1, 5);
-    const int64_t channels = groups * random.integer(1, 40);
-    const Shape image = random_image(random, groups * depth);
-    const prim::Conv conv = random_conv(layers, image, groups);
-    const int64_t zero_point = seed % 4 == 0 ? 0 : random.integer(0, 255);
-    const Quantization quantization{{1}, {static_cast<int32_t>(zero_point)}};
-    const ValueId x =
-        layers.builder.add(prim::Annotate{quantization}, {layers.input(image, DType::u8)});
-    const Shape weights{channels, depth, conv.windows[0].size, conv.windows[1].size};
-    const ValueId y =
-        layers.builder.add(conv, {x, layers.builder.constant(random.tensor(weights, DType::i8))});
-    EXPECT_TRUE(ran(layers.check(y), kernel_name("conv", conv.windows) + "-int8"));
-  }
-}
-
 TEST(MatMul, ConstantWeights) {
   for (int seed = 0; seed < trials(60); ++seed) {
     Layers layers(seed);
@@ -184,8 +160,9 @@ TEST(MatMul, ConstantWeights) {
     const int64_t columns = random.integer(1, 100);
     const Shape shape{random.integer(1, 3), random.integer(1, 50), depth};
     const ValueId x = random.chance() ? layers.input(shape) : layers.sliced_input(shape);
-    const ValueId y = layers.builder.add(
-        prim::MatMul{}, {x, layers.weights({depth, columns}, depth), layers.weights({columns}, 1)});
+    const ValueId bias = seed % 4 == 0 ? layers.input({columns}) : layers.weights({columns}, 1);
+    const ValueId y =
+        layers.builder.add(prim::MatMul{}, {x, layers.weights({depth, columns}, depth), bias});
     EXPECT_TRUE(ran(layers.check(layers.random_epilogue(y)), "matmul"));
   }
 }

@@ -131,6 +131,11 @@ std::vector<std::string> expect_matches_reference(const Graph& graph,
   return kernels;
 }
 
+bool any_contains(const std::vector<std::string>& kernels, std::string_view part) {
+  return std::ranges::any_of(kernels,
+                             [&](const std::string& kernel) { return kernel.contains(part); });
+}
+
 testing::AssertionResult ran(const std::vector<std::string>& kernels, const std::string& kernel) {
   if (std::ranges::contains(kernels, kernel) && !std::ranges::contains(kernels, "reference")) {
     return testing::AssertionSuccess();

@@ -30,6 +30,8 @@ std::vector<std::string> expect_matches_reference(const Graph& graph,
 /// If set, `expect_matches_reference` also gives its arguments to this, for another back end.
 inline std::function<void(const Graph&, const std::vector<Tensor>&, double tolerance)> also_check;
 
+bool any_contains(const std::vector<std::string>& kernels, std::string_view part);
+
 /// Succeeds if `kernel` is among `kernels`, and the reference is not.
 testing::AssertionResult ran(const std::vector<std::string>& kernels, const std::string& kernel);
 

@@ -27,6 +27,28 @@ constexpr int max_rows(int vectors) {
 // The part of a panel that all rows pass over before the next part: half of the smallest L1.
 constexpr int64_t kChunkBytes = int64_t{16} << 10;
 
+// Without VNNI, x86 multiplies bytes exactly only by widening them, which is better done once.
+constexpr bool kHasDotProducts = !HWY_ARCH_X86 || HWY_TARGET <= HWY_AVX3_DL;
+
+/// Four bytes of inputs in every lane.
+template <class T>
+HWY_INLINE auto broadcast_group(const T* input) {
+  float group = 0;
+  hwy::CopyBytes<4>(input, &group);
+  return hn::BitCast(hn::ScalableTag<T>(), splat(group));
+}
+
+/// Else the compiler adds two steps' products to each other first, and spills the earlier ones.
+template <class Sums>
+HWY_INLINE Sums kept_apart(Sums sum) {
+#if HWY_ARCH_ARM_A64
+  asm("" : "+w"(sum.raw));
+#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
+  asm("" : "+v"(sum.raw));
+#endif
+  return sum;
+}
+
 /// The arithmetic of one combination of types. A lane takes `kGroup` steps of depth at once.
 struct FloatDot {
   using Input = float;
@@ -40,6 +62,26 @@ struct FloatDot {
   }
 };
 
+struct ShortDot {
+  using Input = int16_t;
+  using Weight = int16_t;
+  using Sum = int32_t;
+  static constexpr int64_t kGroup = 2;
+
+  static HWY_INLINE auto broadcast(const int16_t* input) { return broadcast_group(input); }
+  template <class Shorts, class Sums>
+  static HWY_INLINE Sums accumulate(Shorts input, Shorts weights, Sums sum) {
+    const hn::ScalableTag<int32_t> tag;
+    if constexpr (kHasDotProducts && HWY_ARCH_X86) {
+      // One instruction, which leaves the second sum alone.
+      Sums unused = hn::Zero(tag);
+      return hn::ReorderWidenMulAccumulate(tag, input, weights, sum, unused);
+    } else {
+      return kept_apart(hn::Add(sum, hn::WidenMulPairwiseAdd(tag, input, weights)));
+    }
+  }
+};
+
 struct ByteDot {
   using Input = uint8_t;
   using Weight = int8_t;
@@ -47,10 +89,7 @@ struct ByteDot {
   static constexpr int64_t kGroup = 4;
 
   static HWY_INLINE auto broadcast(const uint8_t* input) {
-    uint32_t group = 0;
-    hwy::CopyBytes<4>(input, &group);
-    const auto bytes =
-        hn::BitCast(hn::ScalableTag<uint8_t>(), hn::Set(hn::ScalableTag<uint32_t>(), group));
+    const auto bytes = broadcast_group(input);
 #if HWY_ARCH_ARM_A64
     // Taking 128 off allows one sdot, where mixed signs take two udots and three more steps.
     const hn::ScalableTag<int8_t> signed_tag;
@@ -65,10 +104,7 @@ struct ByteDot {
     // Highway's form needs ten spare registers, and this one two.
     const int16x8_t low = vmull_s8(vget_low_s8(input.raw), vget_low_s8(weights.raw));
     const int16x8_t high = vmull_high_s8(input.raw, weights.raw);
-    sum = hn::Add(sum, Sums(vpaddq_s32(vpaddlq_s16(low), vpaddlq_s16(high))));
-    // Else the compiler adds two steps' products to each other first, and spills the earlier ones.
-    asm("" : "+w"(sum.raw));
-    return sum;
+    return kept_apart(hn::Add(sum, Sums(vpaddq_s32(vpaddlq_s16(low), vpaddlq_s16(high)))));
 #else
     return hn::SumOfMulQuadAccumulate(hn::ScalableTag<int32_t>(), input, weights, sum);
 #endif
@@ -225,12 +261,18 @@ void dot(const DotCall& call) {
   }
 }
 
+template <class Dot>
+constexpr decltype(DotKernels::bytes) byte_dot() {
+  if constexpr (kHasDotProducts) return &dot<Dot>;
+  return nullptr;
+}
+
 }  // namespace
 
 const DotKernels* dot_table() {
   static constexpr DotKernels kTable{
-      HWY_TARGET,     kLanes,       kBestVectors, kMaxVectors, max_rows(kBestVectors),
-      &dot<FloatDot>, &dot<ByteDot>};
+      HWY_TARGET,     kLanes,         kBestVectors,       kMaxVectors, max_rows(kBestVectors),
+      &dot<FloatDot>, &dot<ShortDot>, byte_dot<ByteDot>()};
   return &kTable;
 }
 

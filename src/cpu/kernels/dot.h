@@ -9,14 +9,14 @@
 namespace tenon::cpu {
 
 /// out = clamp(bias + addend + input x weights), for any number of rows and one panel of columns.
-/// Float operands give float; uint8 input and int8 weights give int32. Strides and offsets count
-/// elements. On Arm, byte inputs count as 128 less, which cancels out when the result for the zero
-/// point is taken off.
+/// Float operands give float. Int16 operands give int32, as do uint8 input and int8 weights.
+/// Strides and offsets count elements. On Arm, byte inputs count as 128 less, which cancels out
+/// when the result for the zero point is taken off.
 struct DotCall {
   int64_t rows = 0;
   /// At most `DotKernels::max_vectors` vectors. The panel's width is this, rounded up to vectors.
   int64_t columns = 0;
-  /// The length of each run. For bytes, a multiple of 4.
+  /// The length of each run. A multiple of the group: the elements in four bytes.
   int64_t depth = 0;
 
   /// Row i starts at `row_offsets[i]` if those are given, else at i * `input_stride`.
@@ -27,7 +27,7 @@ struct DotCall {
   static constexpr int64_t kOneRun[] = {0};
   std::span<const int64_t> runs = kOneRun;
 
-  /// [runs * depth][width] for floats, and [runs * depth / 4][width][4] for bytes.
+  /// [runs * depth / group][width][group].
   const void* weights = nullptr;
   /// Optional: [width].
   const void* bias = nullptr;
@@ -79,6 +79,8 @@ struct DotKernels {
   /// Row counts that are a multiple of this fill whole tiles at the best width.
   int tile_rows = 0;
   void (*floats)(const DotCall&) = nullptr;
+  void (*shorts)(const DotCall&) = nullptr;
+  /// Null where `shorts` is faster.
   void (*bytes)(const DotCall&) = nullptr;
 };
 

@@ -44,7 +44,7 @@ struct PairedKernels {
   /// Copies `depth` inputs of each of the call's rows, from `first` on, times their `factors`: 0 or
   /// powers of two of either sign, up to 1. Those are padded with 0, and as many follow that hold
   /// the partner's factor at the start of each step and 0 elsewhere. Returns false if a row is not
-  /// finite, or too large or small to be scaled.
+  /// finite, too large or small to be scaled, or too uneven.
   bool (*prepare)(const DotCall& call, const float* first, int64_t depth, const float* factors,
                   float* tiles) = nullptr;
   /// The call's `input` is tiles, and its `weights` a panel of one or two vectors. `in_pairs` is

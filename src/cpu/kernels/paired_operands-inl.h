@@ -89,7 +89,9 @@ inline void pack_panel(const float* weights, int64_t depth, int64_t width, const
 inline constexpr int64_t kGroupStride = kTileRows * kLayout.group();
 
 /// Copies rows into a tile. Its header gets their terms and, for the while, their sums of squares.
-HWY_INLINE void gather_tile(const DotCall& call, const float* first, int64_t depth,
+/// Returns false if one value dwarfs the rest of its row: its rounding error would drown the
+/// results that give it little weight.
+HWY_INLINE bool gather_tile(const DotCall& call, const float* first, int64_t depth,
                             const float* all_factors, int64_t row, float* tile) {
   const float* inputs[kTileRows];
   Vector squares[kTileRows];
@@ -122,10 +124,14 @@ HWY_INLINE void gather_tile(const DotCall& call, const float* first, int64_t dep
   copy_group(last, [&](const float* from, int64_t k) TENON_INLINE_LAMBDA {
     return k < depth ? load(from + k, depth - k) : splat(0);
   });
+  auto dwarfs = hn::MaskFalse(kFloats);
   TENON_UNROLLED(i, kTileRows) {
+    const Vector sum = hn::SumOfLanes(kFloats, squares[i]);
+    dwarfs = hn::Or(dwarfs, hn::Gt(squares[i], hn::Mul(sum, splat(1 - 0x1p-10F))));
     tile[i] = hn::ReduceSum(kFloats, terms[i]);
-    tile[kTileRows + i] = hn::ReduceSum(kFloats, squares[i]);
+    tile[kTileRows + i] = hn::GetLane(sum);
   }
+  return hn::AllFalse(kFloats, dwarfs);
 }
 
 HWY_INLINE bool scale_tile(int64_t depth, float* tile) {
@@ -168,7 +174,7 @@ inline bool prepare_rows(const DotCall& call, const float* first, int64_t depth,
   bool in_pairs = true;
   // A tile is scaled after the next has been copied, which hides the wait for its sums.
   for (int64_t row = 0; row < call.rows + kTileRows; row += kTileRows, tile += size) {
-    if (row < call.rows) gather_tile(call, first, depth, factors, row, tile);
+    if (row < call.rows) in_pairs = gather_tile(call, first, depth, factors, row, tile) && in_pairs;
     if (row > 0) in_pairs = scale_tile(depth, tile - size) && in_pairs;
   }
   return in_pairs;

@@ -27,7 +27,7 @@ constexpr double kCallCycles = 200;
 constexpr int64_t kMostTasksPerThread = 4;
 
 double row_bytes(const Extent& extent) {
-  return static_cast<double>(extent.row_size()) * sizeof(float);
+  return static_cast<double>(extent.row_bytes());
 }
 
 /// Estimates for consecutive stages as one chain.

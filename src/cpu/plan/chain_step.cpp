@@ -13,22 +13,22 @@ class Images {
   Images(const View& view, int64_t pixel_stride)
       : buffer_(view.buffer),
         offset_(view.offset),
-        element_bytes_(static_cast<int64_t>(size_of(view.dtype))),
         strides_{.row_stride = view.strides[1],
                  .pixel_stride = pixel_stride,
                  .channel_stride = view.shape[3] > 1 ? view.strides[3] : 1,
-                 .image_stride = view.strides[0]} {}
+                 .image_stride = view.strides[0],
+                 .element_bytes = static_cast<int64_t>(size_of(view.dtype))} {}
 
   Image at(const Frame& frame, int64_t number) const {
     Image image = strides_;
-    image.data = frame.buffers[buffer_] + (offset_ + number * image.image_stride) * element_bytes_;
+    image.data =
+        frame.buffers[buffer_] + (offset_ + number * image.image_stride) * image.element_bytes;
     return image;
   }
 
  private:
   BufferId buffer_;
   int64_t offset_;
-  int64_t element_bytes_;
   Image strides_;
 };
 
@@ -56,7 +56,9 @@ class Pipeline {
                     extent.channels,
                     1,
                     rows.begin,
-                    rings[i - 1].rows};
+                    rings[i - 1].rows,
+                    0,
+                    extent.element_bytes()};
     }
   }
 
@@ -120,9 +122,7 @@ Step chain_step(Chain chain, View in, View out) {
   for (size_t i = 1; i < chain.stages.size(); ++i) {
     const Stage& consumer = *chain.stages[i];
     rings.push_back({step.scratch_bytes, ring_rows(*chain.stages[i - 1], consumer)});
-    step.scratch_bytes += round_up(
-        rings.back().rows * consumer.input.row_size() * static_cast<int64_t>(sizeof(float)),
-        kCacheLine);
+    step.scratch_bytes += round_up(rings.back().rows * consumer.input.row_bytes(), kCacheLine);
   }
 
   step.run = [chain = std::move(chain), rings = std::move(rings), sources, targets](

@@ -40,6 +40,8 @@ class Epilogue {
   Epilogue(MixedProgram program, std::optional<int> block_input, std::vector<View> operands);
 
   bool empty() const { return program_.commands.empty() && !mixed_; }
+  /// Whether it has other types than float32.
+  bool converts() const { return mixed_ != nullptr; }
   DType dtype() const { return mixed_ ? mixed_->dtype() : DType::f32; }
   const std::vector<View>& reads() const { return operands_; }
   double cycles_per_vector() const {

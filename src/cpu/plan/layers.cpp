@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "cpu/plan/chain.h"
+#include "cpu/plan/filters.h"
+#include "cpu/plan/mixed/tails.h"
 #include "cpu/plan/primitives.h"
 #include "cpu/plan/rectified.h"
 #include "cpu/plan/stages/stages.h"
@@ -12,34 +14,24 @@ namespace {
 
 Extent extent_of(const Graph& graph, ValueId image) {
   const Dims& shape = graph.type(image).shape;
-  return {shape[1].value(), shape[2].value(), shape[3].value()};
+  return {shape[1].value(), shape[2].value(), shape[3].value(), graph.type(image).dtype};
 }
 
 Sliding sliding_of(const prim::Window& window) {
   return {window.size, window.stride, window.dilation, window.pad_before.value()};
 }
 
-/// True if the weights and bias of a dot are constants in types that have a kernel.
-bool has_filter(const Graph& graph, const Node& node) {
-  const Type& input = graph.type(node.inputs[0]);
-  const Type& weights = graph.type(node.inputs[1]);
-  const auto is_constant = [&](ValueId value) { return graph.constant(value) != nullptr; };
-  if (!std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_constant)) return false;
-  if (input.dtype == DType::f32) return true;
-
-  const auto is_zero = [](int32_t zero_point) { return zero_point == 0; };
-  return input.dtype == DType::u8 && weights.dtype == DType::i8 &&
-         !(input.quantization && input.quantization->axis) &&
-         (!weights.quantization || std::ranges::all_of(weights.quantization->zero_points, is_zero));
+/// Whether floats hold an integer layer's sums exactly.
+bool fits_floats(const Layer& layer, const Filter& filter) {
+  const int64_t room = (int64_t{1} << 24) - layer.vertical.size * layer.horizontal.size * 255 * 255;
+  const auto fits = [&](int64_t bias) { return std::abs(bias) < room; };
+  return fits(0) && (!filter.bias || std::ranges::all_of(filter.bias->values<int32_t>(), fits));
 }
 
-/// Those constants, without strides.
-Filter filter_of(const Graph& graph, const Node& node) {
-  Filter filter{.weights = *graph.constant(node.inputs[1])};
-  if (node.inputs.size() > 2) filter.bias = *graph.constant(node.inputs[2]);
-  const std::optional<Quantization>& quantization = graph.type(node.inputs[0]).quantization;
-  if (quantization) filter.zero_point = quantization->zero_points[0];
-  return filter;
+/// The `Map` after a dot, in floats or with conversions.
+Planner::Tail absorb_tail(Planner& planner) {
+  std::optional<Planner::Tail> tail = absorb_conversion(planner);
+  return tail ? std::move(*tail) : planner.absorb_epilogue();
 }
 
 /// True for a 1 x 1 convolution of images so small that the whole batch should share its pass over
@@ -68,7 +60,7 @@ class Line {
 
   void add_map(const Node& node, Epilogue epilogue) {
     result_ = node.outputs[0];
-    add(map_stage(extent_of(graph_, result_), std::move(epilogue), planner_.machine()));
+    add(map_stage(extent_of(graph_, input_), std::move(epilogue), planner_.machine()));
   }
 
   void add_upsampling(const Node& node, std::span<const ValueId> parts) {
@@ -81,19 +73,22 @@ class Line {
   void add_layer(const Node& node) {
     const auto* conv = node.as<prim::Conv>();
     const auto& windows = conv ? conv->windows : node.as<prim::Pool>()->windows;
-    Planner::Tail tail = planner_.absorb_epilogue();
-    result_ = tail.result;
+    result_ = node.outputs[0];
     Layer layer{extent_of(graph_, node.inputs[0]),
                 extent_of(graph_, result_),
                 sliding_of(windows[0]),
                 sliding_of(windows[1]),
-                std::move(tail.epilogue),
+                {},
                 is_rectified(graph_, node.inputs[0])};
     if (conv) {
       add_conv(std::move(layer), *conv, filter_of(graph_, node));
+    } else if (layer.input.dtype == DType::f32) {
+      add(pool_stage(with_tail(std::move(layer), planner_.absorb_epilogue()),
+                     *node.as<prim::Pool>(), planner_.machine()));
     } else {
-      add(pool_stage(std::move(layer), *node.as<prim::Pool>(), planner_.machine()));
+      add(byte_pool_stage(layer, planner_.machine()));
     }
+    if (result_ == node.outputs[0]) add_conversion(absorb_conversion(planner_));
   }
 
   /// Takes the layers that follow, and emits the steps.
@@ -108,10 +103,10 @@ class Line {
     if (takes_planes_ && in.strides[2] != 1) in = planner_.input(input_, Layout::unit_inner);
     std::vector<Chain> chains = form_chains(stages_, batch_, planner_.machine());
     for (Chain& chain : chains) {
-      const auto [height, width, channels] = chain.stages.back()->output;
+      const auto [height, width, channels, dtype] = chain.stages.back()->output;
       View out = &chain == &chains.back()
                      ? planner_.output(result_, Layout::rows)
-                     : planner_.temporary(DType::f32, {batch_, height, width, channels});
+                     : planner_.temporary(dtype, {batch_, height, width, channels});
       planner_.emit(chain_step(std::move(chain), std::move(in), out));
       in = std::move(out);
     }
@@ -123,25 +118,57 @@ class Line {
     stages_.push_back(std::move(stage));
   }
 
+  Layer with_tail(Layer layer, Planner::Tail tail) {
+    result_ = tail.result;
+    layer.output.dtype = graph_.type(result_).dtype;
+    layer.epilogue = std::move(tail.epilogue);
+    return layer;
+  }
+
+  /// For the stages that write only the type that they compute in.
+  void add_conversion(std::optional<Planner::Tail> tail) {
+    if (!tail) return;
+    result_ = tail->result;
+    add(map_stage(stages_.back()->output, std::move(tail->epilogue), planner_.machine()));
+  }
+
   void add_conv(Layer layer, const prim::Conv& conv, Filter filter) {
     const Machine& machine = planner_.machine();
     PackCache& packs = planner_.packs();
-
-    const int64_t depth = layer.input.channels / conv.groups;
-    const bool is_float = filter.weights.dtype() == DType::f32;
+    const auto in_floats = [&] { return with_tail(std::move(layer), planner_.absorb_epilogue()); };
+    const bool is_depthwise =
+        layer.input.channels == conv.groups && layer.output.channels == conv.groups;
+    const bool is_float = filter.packed == DType::f32;
     filter.groups = conv.groups;
     filter.use_conv_order();
+
     if (conv.transposed) {
-      for (StagePointer& stage : transposed_stages(std::move(layer), filter, machine, packs))
+      for (StagePointer& stage : transposed_stages(in_floats(), filter, machine, packs))
         add(std::move(stage));
-    } else if (is_float && depth == 1 && layer.output.channels == conv.groups) {
-      add(depthwise_stage(std::move(layer), filter, machine, packs));
+    } else if (is_depthwise && is_float) {
+      add(depthwise_stage(in_floats(), filter, machine, packs));
+    } else if (is_depthwise && add_integer_depthwise(layer, filter)) {
+      return;
     } else if (const auto form = winograd_form(layer, filter, machine, batch_)) {
-      add(winograd_stage(std::move(layer), filter, *form, batch_, machine, packs));
+      add(winograd_stage(in_floats(), filter, *form, batch_, machine, packs));
     } else {
-      if (stages_.empty()) takes_planes_ = is_float && layer.input.channels <= kMostPlanes;
-      add(direct_stage(std::move(layer), std::move(filter), machine, packs));
+      if (stages_.empty()) takes_planes_ = layer.input.channels <= kMostPlanes;
+      layer = with_tail(std::move(layer), absorb_tail(planner_));
+      add(is_float ? direct_stage(std::move(layer), std::move(filter), machine, packs)
+                   : integer_stage(std::move(layer), std::move(filter), batch_, machine, packs));
     }
+  }
+
+  /// On whole numbers in floats, between two conversions.
+  bool add_integer_depthwise(Layer layer, const Filter& filter) {
+    std::optional<Planner::Tail> tail =
+        fits_floats(layer, filter) ? absorb_conversion(planner_, true) : std::nullopt;
+    if (!tail) return false;
+    add(map_stage(layer.input, centering(filter.input), planner_.machine()));
+    layer.input.dtype = layer.output.dtype = DType::f32;
+    add(depthwise_stage(std::move(layer), filter, planner_.machine(), planner_.packs()));
+    add_conversion(std::move(tail));
+    return true;
   }
 
   Planner& planner_;
@@ -163,6 +190,7 @@ bool plan_map_before_layer(Planner& planner, const Node& node) {
   });
   if (image == node.inputs.end()) return false;
   std::optional<Epilogue> epilogue = planner.as_epilogue(node, *image);
+  if (!epilogue) epilogue = as_conversion(planner, node, *image);
   if (!epilogue) return false;
 
   Line line(planner, *image);
@@ -174,7 +202,10 @@ bool plan_map_before_layer(Planner& planner, const Node& node) {
 /// A product with constant weights is a 1 x 1 convolution of an image that is one pixel wide.
 void plan_product(Planner& planner, const Node& node, Filter filter) {
   View in = planner.input(node.inputs[0], Layout::rows);
-  auto [out, epilogue] = planner.fused_output(Layout::rows);
+  std::optional<View> bias;
+  if (node.inputs.size() > 2 && !filter.bias) bias = planner.input(node.inputs[2], Layout::dense);
+  auto [result, epilogue] = absorb_tail(planner);
+  View out = planner.output(result, Layout::rows);
   const int64_t rows = in.size() / in.shape.back();
   const auto as_image = [&](const View& view) {
     const int64_t stride = row_stride(view);
@@ -184,12 +215,13 @@ void plan_product(Planner& planner, const Node& node, Filter filter) {
                 {1, rows, 1, view.shape.back()},
                 {0, stride, stride, 1}};
   };
-  const StagePointer stage = direct_stage({{rows, 1, in.shape.back()},
-                                           {rows, 1, out.shape.back()},
+  const StagePointer stage = direct_stage({{rows, 1, in.shape.back(), in.dtype},
+                                           {rows, 1, out.shape.back(), out.dtype},
                                            {},
                                            {},
                                            std::move(epilogue),
-                                           is_rectified(planner.graph(), node.inputs[0])},
+                                           is_rectified(planner.graph(), node.inputs[0]),
+                                           std::move(bias)},
                                           std::move(filter), planner.machine(), planner.packs());
   stage->name = in.dtype == DType::f32 ? "matmul" : "matmul-int8";
   Step step =
@@ -206,10 +238,10 @@ bool is_layer(const Graph& graph, const Node& node) {
   if ((!conv && !node.as<prim::Pool>()) || is_product(graph, node)) return false;
   const Type& input = graph.type(node.inputs[0]);
   if (input.rank() != 4 || product(graph.type(node.outputs[0]).shape) == 0) return false;
-  if (!conv) return input.dtype == DType::f32;
-  if (!has_filter(graph, node)) return false;
-  const int64_t depth = input.shape[3].value() / conv->groups;
-  return input.dtype == DType::f32 || (!conv->transposed && (conv->groups == 1 || depth % 4 == 0));
+  if (conv) return has_filter(graph, node) && (input.dtype == DType::f32 || !conv->transposed);
+  const bool is_byte = input.dtype == DType::u8 || input.dtype == DType::i8;
+  return input.dtype == DType::f32 ||
+         (is_byte && node.as<prim::Pool>()->kind == prim::Pool::Kind::max);
 }
 
 bool plan_layers(Planner& planner, const Node& node) {

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "cpu/kernels/dot.h"
+#include "tenon/dtype.h"
 
 namespace tenon::cpu {
 
@@ -54,9 +55,10 @@ inline int64_t total_width(const std::vector<Panel>& panels) {
   return panels.back().start + panels.back().width;
 }
 
-/// What the dot kernel spends on one vector of output: two FMAs a cycle, and its store.
-constexpr double dot_cycles(double depth) {
-  return depth / 2 + 2;
+/// What the dot kernel spends on one vector of output: two FMAs a cycle, and its store. Integer
+/// instructions take two or four steps at once, but some have a separate addition.
+constexpr double dot_cycles(double depth, DType packed = DType::f32) {
+  return depth * (packed == DType::f32 ? 0.5 : packed == DType::i16 ? 0.3 : 0.15) + 2;
 }
 
 }  // namespace tenon::cpu

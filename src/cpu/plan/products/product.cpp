@@ -21,15 +21,30 @@ std::span<const std::byte> Product::weights(const Panel& panel, Interval runs) c
 
 PlainProduct::PlainProduct(const WeightMatrix& matrix, const Machine& machine, PackCache& packs)
     : Product(matrix.runs) {
-  const DType dtype = matrix.filter.weights.dtype();
+  const DType dtype = matrix.filter.packed;
   const auto element_bytes = static_cast<int64_t>(size_of(dtype));
-  dot_ = dtype == DType::f32 ? dot_kernels().floats : dot_kernels().bytes;
+  dot_ = dtype == DType::f32   ? dot_kernels().floats
+         : dtype == DType::i16 ? dot_kernels().shorts
+                               : dot_kernels().bytes;
   panels_ = cut_into_panels(matrix.outputs, matrix.filter.groups, dot_kernels());
   run_bytes_ = round_up(matrix.window.channels * element_bytes, 4);
-  pack_ = packs.find(matrix.filter.weights, matrix.format, matrix.parameters, [&] {
-    return pack_panels(dtype, panels_, runs_ * run_bytes_ / element_bytes, machine.threads,
-                       matrix.fill);
-  });
+  pack_ =
+      packs.find(matrix.filter.weights, matrix.format, matrix.filter.keyed(matrix.parameters), [&] {
+        return pack_panels(dtype, panels_, runs_ * run_bytes_ / element_bytes, machine.threads,
+                           matrix.fill);
+      });
+}
+
+void multiply_position(const Product& product, std::span<const Panel> panels, int64_t run,
+                       DotCall call, void* out, std::byte* scratch) {
+  for (const Panel& panel : panels) {
+    const std::span<const std::byte> weights = product.weights(panel, {run, run + 1});
+    call.columns = panel.width;
+    call.weights = weights.data();
+    call.prefetch = {weights.data() + weights.size(), weights.size()};
+    call.out = static_cast<std::byte*>(out) + (panel.start - panels.front().start) * sizeof(float);
+    product.multiply(call, scratch);
+  }
 }
 
 std::unique_ptr<Product> make_product(Method::Kind kind, const WeightMatrix& matrix,

@@ -82,6 +82,11 @@ class PlainProduct : public Product {
   void (*dot_)(const DotCall&);
 };
 
+/// Passes the call's rows, while they are in L1, over one run of neighbouring panels, as for a
+/// position of Winograd's transform. It writes whole vectors from `out` on.
+void multiply_position(const Product& product, std::span<const Panel> panels, int64_t run,
+                       DotCall call, void* out, std::byte* scratch);
+
 std::unique_ptr<Product> make_product(Method::Kind kind, const WeightMatrix& matrix,
                                       const Machine& machine, PackCache& packs);
 

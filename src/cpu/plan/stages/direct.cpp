@@ -12,31 +12,39 @@ constexpr int64_t kPixelGrain = 24;
 constexpr int64_t kMostPixels = 16 * kPixelGrain;
 // Sums are 32 bits in every type.
 constexpr int64_t kSumBytes = 4;
+// Whole vectors of bytes.
+constexpr int64_t kConvertedChannels = 64;
 
 class DirectStage final : public Stage {
  public:
   DirectStage(Layer layer, const Filter& filter, const Machine& machine, PackCache& packs)
       : horizontal_(layer.horizontal),
         groups_(filter.groups),
-        element_bytes_(static_cast<int64_t>(size_of(filter.weights.dtype()))),
+        element_bytes_(static_cast<int64_t>(size_of(filter.packed))),
         depth_(round_up(layer.input.channels / groups_, kSumBytes / element_bytes_)),
         taps_(layer.vertical.size * horizontal_.size),
         method_(direct_method(layer, filter, machine)),
-        band_(layer, depth_ * groups_, element_bytes_, static_cast<uint8_t>(filter.zero_point)),
+        band_(layer, filter, depth_),
         epilogue_(std::move(layer.epilogue)),
         epilogue_bytes_(machine.l1_bytes / 2) {
     input = layer.input;
     output = layer.output;
     vertical = layer.vertical;
     reads = epilogue_.reads();
-    in_registers_ = epilogue_.extract(true);
+    in_registers_ = epilogue_.extract(!layer.bias);
     if (in_registers_.addend) overwritable = {*in_registers_.addend};
+    // With a stride of 0, all pixels share the addend.
+    if (layer.bias) reads.push_back(in_registers_.addend.emplace(*layer.bias));
 
+    const bool takes_as_stored =
+        filter.packed == DType::f32 ||
+        (filter.packed == DType::i8 && input.dtype == DType::u8 && input.channels > kMostPlanes);
     const auto inside = [](const Sliding& sliding, int64_t outputs, int64_t inputs) {
       return sliding.pad == 0 && sliding.inputs({0, outputs}).end <= inputs;
     };
     copies_ = vertical.size > 1 || !inside(vertical, output.height, input.height) ||
-              !inside(horizontal_, output.width, input.width) || depth_ * groups_ != input.channels;
+              !inside(horizontal_, output.width, input.width) ||
+              depth_ * groups_ != input.channels || !takes_as_stored;
     pack(filter, machine, packs);
     choose_blocks(machine);
     estimate(machine);
@@ -46,7 +54,7 @@ class DirectStage final : public Stage {
            const Image& out) const override {
     auto* offsets = reinterpret_cast<int64_t*>(frame.scratch);
     int64_t* runs = offsets + 2 * block_pixels_;
-    std::byte* copy = frame.scratch + tables_bytes_ + prepared_bytes_;
+    std::byte* copy = frame.scratch + tables_bytes_ + prepared_bytes_ + sums_bytes_;
 
     const int64_t bands = copies_ ? divide_up(region.rows.size(), copied_rows_) : 1;
     for (int64_t index = 0; index < bands; ++index) {
@@ -86,10 +94,9 @@ class DirectStage final : public Stage {
           }
         }
         call.rows = own.size();
-        call.out_stride = out.pixel_stride;
         run_block(frame, call, {source, depth_ * strides.channel * element_bytes_, kernel_rows},
                   region.blocks, first_pixel(region.image, rows.begin) + own.begin,
-                  out.row<float>(rows.begin) + own.begin * out.pixel_stride);
+                  {out.at(rows.begin, own.begin * out.pixel_stride), out.pixel_stride});
       }
     }
   }
@@ -99,6 +106,11 @@ class DirectStage final : public Stage {
     const std::byte* data;
     int64_t group_bytes;
     Interval kernel_rows;
+  };
+
+  struct Target {
+    std::byte* data;
+    int64_t stride;
   };
 
   bool is_plain() const { return method_.kind == Method::Kind::plain; }
@@ -127,7 +139,7 @@ class DirectStage final : public Stage {
 
   /// Some pixels through some panels, and through the epilogue before they leave L1.
   void run_block(const Frame& frame, DotCall& call, const Source& source, Interval panels,
-                 int64_t pixel, float* out) const {
+                 int64_t pixel, const Target& out) const {
     const auto weights = [&](const Panel& panel) {
       return product_->weights(panel, {source.kernel_rows.begin * horizontal_.size,
                                        source.kernel_rows.end * horizontal_.size});
@@ -137,6 +149,10 @@ class DirectStage final : public Stage {
     call.input = source.data;
     product_->prepare(call, prepared);
     int64_t finished = all[panels.begin].channels.begin;
+    const auto target = [&] { return out.data + finished * output.element_bytes(); };
+    // Sums that are to be converted wait in the scratch memory.
+    const auto sums = [&] { return sums_bytes_ > 0 ? prepared + prepared_bytes_ : target(); };
+    call.out_stride = sums_bytes_ > 0 ? sums_stride_ : out.stride;
     for (int64_t index = panels.begin; index < panels.end; ++index) {
       const Panel& panel = all[index];
       const bool last = index + 1 == panels.end;
@@ -146,11 +162,14 @@ class DirectStage final : public Stage {
       call.prefetch = weights(all[last ? panels.begin : index + 1]);
       call.bias = static_cast<const std::byte*>(bias_.data()) + panel.start * kSumBytes;
       call.addend = in_registers_.addend_at(frame, pixel, panel.channels.begin);
-      call.out = out + panel.channels.begin;
+      call.out = sums() + (panel.channels.begin - finished) * kSumBytes;
       product_->multiply(call, prepared);
-      if (last || (panel.channels.end - finished) * call.rows * kSumBytes >= epilogue_bytes_) {
-        epilogue_.apply(frame, {pixel, pixel + call.rows}, {finished, panel.channels.end},
-                        out + finished, call.out_stride);
+      const int64_t waiting = panel.channels.end - finished;
+      if (last || (sums_bytes_ > 0 ? waiting >= kConvertedChannels
+                                   : waiting * call.rows * kSumBytes >= epilogue_bytes_)) {
+        if (!epilogue_.empty())
+          epilogue_.apply(frame, {pixel, pixel + call.rows}, {finished, panel.channels.end},
+                          {sums(), call.out_stride, 1}, target(), out.stride);
         finished = panel.channels.end;
       }
     }
@@ -171,10 +190,10 @@ class DirectStage final : public Stage {
                              fill},
                             machine, packs);
     bias_ = pack_bias(filter, product_->panels());
-    if (filter.weights.dtype() == DType::f32) return;
+    if (filter.packed != DType::i8) return;
 
     // The zero point's share of each sum is a constant, since padding holds the zero point too.
-    const std::vector<uint8_t> zeros(taps_ * depth_, static_cast<uint8_t>(filter.zero_point));
+    const std::vector<uint8_t> zeros(taps_ * depth_, band_.fill());
     for (const Panel& panel : product_->panels()) {
       std::vector<int32_t> shares(panel.width);
       product_->multiply({.rows = 1,
@@ -200,16 +219,26 @@ class DirectStage final : public Stage {
                                2 * kPixelGrain, kMostPixels);
     // The sparse kernel has so many weights in L1 that it takes more rows to pay for their coming.
     if (method_.kind == Method::Kind::sparse) block_pixels_ = 4 * kPixelGrain;
+    if (epilogue_.converts()) block_pixels_ = std::min(block_pixels_, 4 * kPixelGrain);
     band_rows = std::min(output.height, divide_up(2 * kPixelGrain, output.width));
 
     copied_rows_ = std::min(output.height, divide_up(block_pixels_, output.width));
-    while (copied_rows_ < output.height && band_.bytes(copied_rows_ + 1) <= machine.l2_bytes / 8)
+    // A taller band repeats fewer rows, if windows overlap.
+    while (vertical.size > 1 && copied_rows_ < output.height &&
+           band_.bytes(copied_rows_ + 1) <= machine.l2_bytes / 8)
       ++copied_rows_;
     tables_bytes_ = round_up(
         (2 * block_pixels_ + taps_ * depth_) * static_cast<int64_t>(sizeof(int64_t)), kCacheLine);
-    prepared_bytes_ = product_->scratch_bytes(
-        std::min(block_pixels_ * 3 / 2 + kPixelGrain, output.height * output.width), taps_);
-    scratch_bytes = tables_bytes_ + prepared_bytes_ + (copies_ ? band_.bytes(copied_rows_) : 0);
+    const int64_t most_pixels =
+        std::min(block_pixels_ * 3 / 2 + kPixelGrain, output.height * output.width);
+    prepared_bytes_ = product_->scratch_bytes(most_pixels, taps_);
+    if (epilogue_.converts()) {
+      const int64_t widest = std::ranges::max(product_->panels(), {}, &Panel::width).width;
+      sums_stride_ = std::min(output.channels, kConvertedChannels + widest);
+      sums_bytes_ = round_up(most_pixels * sums_stride_ * kSumBytes, kCacheLine);
+    }
+    scratch_bytes =
+        tables_bytes_ + prepared_bytes_ + sums_bytes_ + (copies_ ? band_.bytes(copied_rows_) : 0);
   }
 
   void estimate(const Machine& machine) {
@@ -244,6 +273,8 @@ class DirectStage final : public Stage {
   int64_t block_pixels_ = 0;
   int64_t tables_bytes_ = 0;
   int64_t prepared_bytes_ = 0;
+  int64_t sums_stride_ = 0;
+  int64_t sums_bytes_ = 0;
 };
 
 /// Drops the taps that never meet the input, as under a dilation that is wider than the image.
@@ -262,7 +293,7 @@ Method direct_method(const Layer& layer, const Filter& filter, const Machine& ma
   const int64_t columns = layer.output.channels / filter.groups;
   if (filter.weights.dtype() != DType::f32 || filter.groups > 1 || depth <= kMostPlanes) {
     return {.cycles = static_cast<double>(filter.groups * divide_up(columns, machine.lanes)) *
-                      dot_cycles(static_cast<double>(taps * depth))};
+                      dot_cycles(static_cast<double>(taps * depth), filter.packed)};
   }
   // The paired kernel copies whole windows, and a block of those has to fit in L2.
   Machine usable = machine;

@@ -9,6 +9,7 @@ class MapStage final : public Stage {
       : epilogue_(std::move(epilogue)) {
     name = "map";
     input = output = extent;
+    output.dtype = epilogue_.dtype();
     reads = epilogue_.reads();
     cycles = epilogue_.cycles_per_vector() *
              static_cast<double>(extent.height * extent.row_size()) / machine.lanes;
@@ -19,8 +20,7 @@ class MapStage final : public Stage {
     for (int64_t y = region.rows.begin; y < region.rows.end; ++y) {
       const int64_t pixel = first_pixel(region.image, y);
       epilogue_.apply(frame, {pixel, pixel + output.width}, {0, output.channels},
-                      {in.row<const float>(y), in.pixel_stride, 1}, out.row<float>(y),
-                      out.pixel_stride);
+                      {in.at(y), in.pixel_stride, 1}, out.at(y), out.pixel_stride);
     }
   }
 

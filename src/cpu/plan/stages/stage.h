@@ -13,8 +13,11 @@ struct Extent {
   int64_t height = 1;
   int64_t width = 1;
   int64_t channels = 1;
+  DType dtype = DType::f32;
 
+  int64_t element_bytes() const { return static_cast<int64_t>(size_of(dtype)); }
   int64_t row_size() const { return width * channels; }
+  int64_t row_bytes() const { return row_size() * element_bytes(); }
 };
 
 /// How a window slides along one axis.
@@ -53,6 +56,7 @@ struct Image {
   int64_t ring_rows = 0;
   /// To the batch's next image.
   int64_t image_stride = 0;
+  int64_t element_bytes = sizeof(float);
 
   int64_t row_offset(int64_t y) const {
     return (ring_rows > 0 ? (y - first_row) % ring_rows : y) * row_stride;
@@ -60,6 +64,10 @@ struct Image {
   template <class T>
   T* row(int64_t y) const {
     return reinterpret_cast<T*>(data) + row_offset(y);
+  }
+  /// The element `offset` after the start of a row.
+  std::byte* at(int64_t y, int64_t offset = 0) const {
+    return data + (row_offset(y) + offset) * element_bytes;
   }
 };
 

@@ -54,22 +54,33 @@ class StencilStage final : public Stage {
   void set_filter(const Filter& filter, PackCache& packs) {
     const int64_t taps = vertical.size * horizontal_.size;
     const int64_t padded = round_up(output.channels, lanes_);
-    weights_ = packs.find(filter.weights, "depthwise", {lanes_}, [&] {
+    weights_ = packs.find(filter.weights, "depthwise", filter.keyed({lanes_}), [&] {
       Tensor pack(DType::f32, {padded * taps});
       const std::span<float> to = pack.values<float>();
-      const std::span<const float> from = filter.weights.values<const float>();
       std::ranges::fill(to, 0.0F);
-      for (int64_t channel = 0; channel < output.channels; ++channel) {
-        for (int64_t tap = 0; tap < taps; ++tap) {
-          to[round_down(channel, lanes_) * taps + tap * lanes_ + channel % lanes_] =
-              from[channel * taps + tap];
+      const auto copy = [&](const auto* from) {
+        for (int64_t channel = 0; channel < output.channels; ++channel) {
+          for (int64_t tap = 0; tap < taps; ++tap) {
+            to[round_down(channel, lanes_) * taps + tap * lanes_ + channel % lanes_] =
+                static_cast<float>(from[channel * taps + tap] - filter.zero_point_of(channel));
+          }
         }
+      };
+      if (filter.packed == DType::f32) {
+        copy(filter.weights.values<float>().data());
+      } else {
+        filter.with_integers(copy);
       }
       return pack;
     });
     weight_bytes = static_cast<int64_t>(weights_->bytes());
     bias_.resize(padded);
-    if (filter.bias) std::ranges::copy(filter.bias->values<float>(), bias_.begin());
+    if (!filter.bias) return;
+    if (filter.packed == DType::f32) {
+      std::ranges::copy(filter.bias->values<float>(), bias_.begin());
+    } else {
+      std::ranges::copy(filter.bias->values<int32_t>(), bias_.begin());
+    }
   }
 
   void set_divisors(const prim::Pool& pool) {

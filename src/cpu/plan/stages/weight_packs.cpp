@@ -7,8 +7,9 @@
 namespace tenon::cpu {
 namespace {
 
-template <class T>
-void pack_typed(const Filter& filter, const Panel& panel, const Extent& window, T* out) {
+template <class Stored, class T>
+void pack_typed(const Filter& filter, const Stored* weights, const Panel& panel,
+                const Extent& window, T* out) {
   const int64_t taps = window.height * window.width;
   const int64_t depth = window.channels;
   constexpr int64_t kGroup = 4 / sizeof(T);
@@ -25,11 +26,13 @@ void pack_typed(const Filter& filter, const Panel& panel, const Extent& window, 
       const int64_t tap_start =
           filter.first + tap / window.width * row_stride + tap % window.width * column_stride;
       for (int64_t column = 0; column < panel.channels.size(); ++column) {
-        const T* from = static_cast<const T*>(filter.weights.data()) +
-                        (panel.channels.begin + column) * output_stride + tap_start;
+        const int64_t output = panel.channels.begin + column;
+        const Stored* from = weights + output * output_stride + tap_start;
+        const int32_t zero = std::is_integral_v<T> ? filter.zero_point_of(output) : 0;
         T* to = out + tap * tap_size + column * kGroup;
         for (int64_t k = first; k < last; ++k) {
-          to[round_down(k, kGroup) * panel.width + k % kGroup] = from[k * input_stride];
+          to[round_down(k, kGroup) * panel.width + k % kGroup] =
+              static_cast<T>(from[k * input_stride] - zero);
         }
       }
     }
@@ -51,11 +54,15 @@ Tensor pack_panels(DType dtype, const std::vector<Panel>& panels, int64_t rows, 
 }
 
 void pack_weights(const Filter& filter, const Panel& panel, const Extent& window, std::byte* out) {
-  if (filter.weights.dtype() == DType::f32) {
-    pack_typed(filter, panel, window, reinterpret_cast<float*>(out));
-  } else {
-    pack_typed(filter, panel, window, reinterpret_cast<int8_t*>(out));
+  if (filter.packed == DType::f32) {
+    return pack_typed(filter, filter.weights.values<float>().data(), panel, window,
+                      reinterpret_cast<float*>(out));
   }
+  filter.with_integers([&](const auto* weights) {
+    if (filter.packed == DType::i8)
+      return pack_typed(filter, weights, panel, window, reinterpret_cast<int8_t*>(out));
+    pack_typed(filter, weights, panel, window, reinterpret_cast<int16_t*>(out));
+  });
 }
 
 Tensor pack_bias(const Filter& filter, const std::vector<Panel>& panels) {

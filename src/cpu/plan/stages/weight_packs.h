@@ -13,7 +13,7 @@ Tensor pack_panels(DType dtype, const std::vector<Panel>& panels, int64_t rows, 
                    const std::function<void(const Panel&, std::byte*)>& fill);
 
 /// Writes one panel's weights as the dot kernel reads them: tap by tap, each with the window's
-/// channels, which for bytes are padded to a multiple of 4.
+/// channels, which are padded to a multiple of four bytes.
 void pack_weights(const Filter& filter, const Panel& panel, const Extent& window, std::byte* out);
 
 /// The bias, or zeros, laid out like the panels.

@@ -14,10 +14,8 @@ constexpr int64_t kMostTiles = 48;
 constexpr int64_t kChannelsAtOnce = 64;
 constexpr int64_t kFloatBytes = sizeof(float);
 
-/// Rounded up to an odd number of cache lines, so that positions fall in different cache sets.
 int64_t spread(int64_t floats) {
-  constexpr int64_t kLineFloats = 16;
-  return (divide_up(floats, kLineFloats) | 1) * kLineFloats;
+  return spread_over_sets(floats * kFloatBytes) / kFloatBytes;
 }
 
 class WinogradStage final : public Stage {
@@ -189,7 +187,6 @@ class WinogradStage final : public Stage {
     return kernels_.input(call);
   }
 
-  /// Each position's tiles pass several panels while they are in L1.
   void multiply(std::span<const Panel> panels, int64_t width, int64_t tiles, bool is_first,
                 float* transformed, float* products) const {
     DotCall call{
@@ -201,14 +198,7 @@ class WinogradStage final : public Stage {
             reinterpret_cast<std::byte*>(transformed - spare_places_ * transformed_stride_);
         call.input = transformed;
         if (is_first) product_->prepare(call, prepared);
-        for (const Panel& panel : panels) {
-          const std::span<const std::byte> weights = product_->weights(panel, {filter, filter + 1});
-          call.columns = panel.width;
-          call.weights = weights.data();
-          call.prefetch = {weights.data() + weights.size(), weights.size()};
-          call.out = products + panel.start - panels.front().start;
-          product_->multiply(call, prepared);
-        }
+        multiply_position(*product_, panels, filter, call, products, prepared);
         transformed += transformed_stride_;
         products += products_stride_;
       }

@@ -12,16 +12,14 @@ WinogradCosts::WinogradCosts(const Layer& layer, WinogradForm form, const Machin
   const auto in_vectors = static_cast<double>(divide_up(layer.input.channels, lanes));
   const auto out_vectors = static_cast<double>(divide_up(layer.output.channels, lanes));
   const double transform = 2 + tile / 4.0;
-  // Many short products on scattered data run slower than one long one.
-  constexpr double kScattered = 1.15;
   constexpr int64_t kLikelyBlock = 24;
   method = best_method({std::min(static_cast<int64_t>(tiles), kLikelyBlock), 1,
                         layer.input.channels, layer.output.channels},
                        machine);
   flops = 2 * tiles * positions * depth * static_cast<double>(layer.output.channels);
   input_cycles = tiles * positions * (in_vectors * transform + method.preparation_cycles);
-  cycles =
-      tiles * positions * ((in_vectors + out_vectors) * transform + kScattered * method.cycles);
+  cycles = tiles * positions *
+           ((in_vectors + out_vectors) * transform + kScatteredProducts * method.cycles);
   weight_bytes = form.filters() * form.filters() * depth * out_vectors * lanes * sizeof(float);
 }
 
@@ -34,19 +32,17 @@ std::optional<WinogradForm> winograd_form(const Layer& layer, const Filter& filt
       filter.weights.dtype() != DType::f32 || layer.input.channels < 8) {
     return std::nullopt;
   }
-  // Weights come from memory once in each run, and only partly while the multipliers work.
-  constexpr double kCyclesPerWeightByte = 0.15;
   const auto images = static_cast<double>(batch);
   const auto depth = static_cast<double>(9 * layer.input.channels);
   const auto vectors = static_cast<double>(divide_up(layer.output.channels, machine.lanes));
   double least = images * static_cast<double>(layer.output.height * layer.output.width) *
                      direct_method(layer, filter, machine).cycles +
-                 depth * vectors * machine.lanes * sizeof(float) * kCyclesPerWeightByte;
+                 depth * vectors * machine.lanes * sizeof(float) * kCyclesPerColdWeightByte;
   std::optional<WinogradForm> best;
   for (const WinogradForm form : kWinogradForms) {
     if (form.stride != layer.vertical.stride) continue;
     const WinogradCosts costs(layer, form, machine);
-    const double cycles = images * costs.cycles + costs.weight_bytes * kCyclesPerWeightByte;
+    const double cycles = images * costs.cycles + costs.weight_bytes * kCyclesPerColdWeightByte;
     // A larger tile has to be worth its memory and its rounding error.
     if (cycles < 0.95 * least) {
       least = cycles;
