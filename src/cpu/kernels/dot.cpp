@@ -20,8 +20,8 @@ namespace {
 // Two FMA pipes with a latency of 4 need 8 accumulators. 12 of 16 registers, or 24 of 32, leave
 // room for the operands; and each row takes a general register, which allows 8.
 constexpr int kMaxVectors = kRegisters == 32 ? 4 : 3;
-constexpr int max_rows(int vectors) {
-  return std::min(8, kRegisters * 3 / 4 / vectors);
+constexpr int max_rows(int vectors, int spare_registers = 0) {
+  return std::min(8, (kRegisters * 3 / 4 - spare_registers) / vectors);
 }
 
 // The part of a panel that all rows pass over before the next part: half of the smallest L1.
@@ -55,6 +55,7 @@ struct FloatDot {
   using Weight = float;
   using Sum = float;
   static constexpr int64_t kGroup = 1;
+  static constexpr int kSpareRegisters = 0;
 
   static HWY_INLINE Vector broadcast(const float* input) { return splat(*input); }
   static HWY_INLINE Vector accumulate(Vector input, Vector weights, Vector sum) {
@@ -67,6 +68,8 @@ struct ShortDot {
   using Weight = int16_t;
   using Sum = int32_t;
   static constexpr int64_t kGroup = 2;
+  /// For products on their way to the sums.
+  static constexpr int kSpareRegisters = kRegisters == 16 ? 2 : 0;
 
   static HWY_INLINE auto broadcast(const int16_t* input) { return broadcast_group(input); }
   template <class Shorts, class Sums>
@@ -87,6 +90,7 @@ struct ByteDot {
   using Weight = int8_t;
   using Sum = int32_t;
   static constexpr int64_t kGroup = 4;
+  static constexpr int kSpareRegisters = 0;
 
   static HWY_INLINE auto broadcast(const uint8_t* input) {
     const auto bytes = broadcast_group(input);
@@ -204,7 +208,7 @@ HWY_NOINLINE void tiles(const DotCall& call, int64_t begin, int64_t end, Prefetc
 /// to keep the pipes busy.
 template <class Dot, int kVectors>
 void pass(const DotCall& call) {
-  constexpr int kMaxRows = max_rows(kVectors);
+  constexpr int kMaxRows = max_rows(kVectors, Dot::kSpareRegisters);
   static constexpr auto kTiles = []<int... kRows>(std::integer_sequence<int, kRows...>) {
     return std::array{&tiles<Dot, kRows + 1, kVectors>...};
   }(std::make_integer_sequence<int, kMaxRows>());

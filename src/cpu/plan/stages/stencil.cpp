@@ -39,10 +39,6 @@ class StencilStage final : public Stage {
     reads = epilogue_.reads();
     in_registers_ = epilogue_.extract(false);
     channel_blocks = divide_up(output.channels, kBlockChannels);
-    // The rows that neighbouring outputs share stay in L2, if need be by taking strips of channels.
-    const int64_t block_bytes =
-        vertical.extent() * input.width * kBlockChannels * int64_t{sizeof(float)};
-    strip_blocks_ = std::max<int64_t>(4, machine.l2_bytes / 4 / block_bytes);
     scratch_bytes = vertical.size * static_cast<int64_t>(sizeof(float*));
 
     const auto taps = static_cast<double>(vertical.size * horizontal_.size);
@@ -96,21 +92,6 @@ class StencilStage final : public Stage {
 
   void run(const Frame& frame, const Region& region, const Image& in,
            const Image& out) const override {
-    const int64_t strips =
-        region.rows.size() > 1 ? divide_up(region.blocks.size(), strip_blocks_) : 1;
-    for (int64_t strip = 0; strip < strips; ++strip) {
-      const Interval part = part_of(region.blocks.size(), strips, strip);
-      run_strip(frame,
-                {region.image,
-                 region.rows,
-                 {region.blocks.begin + part.begin, region.blocks.begin + part.end}},
-                in, out);
-    }
-  }
-
- private:
-  void run_strip(const Frame& frame, const Region& region, const Image& in,
-                 const Image& out) const {
     auto* rows = reinterpret_cast<const float**>(frame.scratch);
     StencilCall call{.input_width = input.width,
                      .pixel_stride = in.pixel_stride,
@@ -150,10 +131,10 @@ class StencilStage final : public Stage {
     }
   }
 
+ private:
   StencilKernels::Kernel kernel_;
   Sliding horizontal_;
   int64_t lanes_;
-  int64_t strip_blocks_ = 0;
   Epilogue epilogue_;
   AddAndClamp in_registers_;
 
