@@ -9,6 +9,7 @@
 #include "device_array.h"
 #include "dlpack.h"
 #include "gil.h"
+#include "tenon/deadline.h"
 
 namespace tenon::python {
 namespace {
@@ -17,20 +18,6 @@ nb::tuple step_to_python(const ProfiledStep& step) {
   return nb::make_tuple(step.kernel, to_list(step.nodes, to_python),
                         to_list(step.operators, to_python), step.detail, step.flops, step.bytes,
                         step.floor_seconds, step.seconds);
-}
-
-void check_signals() {
-  with_gil([] {
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  });
-}
-
-std::optional<std::chrono::steady_clock::time_point> deadline_after(std::optional<double> seconds) {
-  using Clock = std::chrono::steady_clock;
-  // Longer ones, such as infinity, would overflow the clock.
-  constexpr double kDecades = 1e9;
-  if (!seconds || *seconds > kDecades) return std::nullopt;
-  return Clock::now() + duration_cast<Clock::duration>(std::chrono::duration<double>(*seconds));
 }
 
 /// `numpy.ndarray`, from when the module is defined.
@@ -102,7 +89,7 @@ class BoundContext {
   nb::dict run(const nb::dict& inputs, const nb::dict& out, std::optional<uintptr_t> stream,
                std::optional<double> timeout) {
     Arguments given(inputs, out, stream ? std::optional(to_stream(*stream)) : std::nullopt);
-    const RunOptions options{given.stream, deadline_after(timeout), check_signals};
+    const RunOptions options{given.stream, timeout.and_then(deadline_after), check_signals};
     std::optional<cuda::Event> end;
     const Tensors results = without_gil([&] {
       Tensors tensors = context_.run(given.inputs, given.out, options);

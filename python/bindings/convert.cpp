@@ -1,6 +1,7 @@
 #include "convert.h"
 
 #include <array>
+#include <cstring>
 
 namespace tenon::python {
 namespace {
@@ -52,6 +53,16 @@ std::string from_python(nb::handle text) {
   return {bytes.c_str(), bytes.size()};
 }
 
+std::filesystem::path to_path(nb::handle encoded) {
+  return nb::cast<nb::bytes>(encoded).c_str();
+}
+
+std::vector<std::filesystem::path> to_paths(nb::handle encoded) {
+  std::vector<std::filesystem::path> paths;
+  for (const nb::handle path : encoded) paths.push_back(to_path(path));
+  return paths;
+}
+
 DType to_dtype(nb::handle name) {
   const std::string text = from_python(name);
   for (uint8_t number = 0; number <= static_cast<uint8_t>(DType::boolean); ++number) {
@@ -85,6 +96,13 @@ Tensor to_tensor(const std::string& name, nb::handle object) {
   throw InvalidError("'" + name + "' has elements of type " +
                      from_python(nb::str(nb::getattr(object, "dtype"))) +
                      "; a tensor holds real numbers or booleans");
+}
+
+Tensor copy_to_tensor(const std::string& name, nb::handle object) {
+  const Tensor view = to_tensor(name, object);
+  Tensor copy(view.dtype(), view.shape());
+  if (view.size() > 0) std::memcpy(copy.data(), view.data(), view.bytes());
+  return copy;
 }
 
 nb::object to_array(const Tensor& tensor) {

@@ -16,6 +16,10 @@ namespace nb = nanobind;
 nb::str to_python(std::string_view text);
 std::string from_python(nb::handle text);
 
+/// From `bytes`, and a list of them.
+std::filesystem::path to_path(nb::handle encoded);
+std::vector<std::filesystem::path> to_paths(nb::handle encoded);
+
 /// The type that NumPy calls `name`.
 DType to_dtype(nb::handle name);
 
@@ -25,6 +29,9 @@ nb::dlpack::dtype to_dlpack(DType dtype);
 
 /// A view of a dense, aligned array, which lasts as long as that does. `name` is for errors.
 Tensor to_tensor(const std::string& name, nb::handle object);
+
+/// The same, as a tensor that owns its elements.
+Tensor copy_to_tensor(const std::string& name, nb::handle object);
 
 /// A NumPy array that shares the tensor's elements and keeps them alive.
 nb::object to_array(const Tensor& tensor);

@@ -4,13 +4,10 @@
 
 #include "convert.h"
 #include "gil.h"
+#include "options.h"
 
 namespace tenon::python {
 namespace {
-
-std::filesystem::path to_path(const nb::bytes& path) {
-  return std::string_view(path.c_str(), path.size());
-}
 
 nb::dict to_dict(const Metadata& metadata) {
   nb::dict entries;
@@ -31,13 +28,7 @@ void prepare(const Engine& engine, const nb::dict& given) {
 
 void tune(const Engine& engine, const nb::dict& given, nb::handle progress) {
   const Shapes shapes = to_shapes(given);
-  const Progress report = [&](int64_t done, int64_t all) {
-    with_gil([&] {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      if (!progress.is_none()) progress(done, all);
-    });
-  };
-  without_gil([&] { engine.tune(shapes, report); });
+  without_gil([&] { engine.tune(shapes, to_progress(progress)); });
 }
 
 void save(const Engine& engine, const nb::bytes& encoded, const nb::dict& entries) {

@@ -10,7 +10,7 @@ namespace {
 
 void export_to(const Engine& engine, const nb::bytes& encoded, const nb::str& host,
                const nb::str& precision) {
-  const std::filesystem::path path = std::string_view(encoded.c_str(), encoded.size());
+  const std::filesystem::path path = to_path(encoded);
   const ExportOptions options{from_python(host), from_python(precision)};
   without_gil([&] { export_onnx(engine, path, options); });
 }

@@ -2,6 +2,7 @@
 
 #include <Python.h>
 #include <cxxabi.h>
+#include <nanobind/nanobind.h>
 #include <unistd.h>
 
 namespace tenon::python {
@@ -40,6 +41,13 @@ auto with_gil(const Work& work) {
   };
   const Held held;
   return work();
+}
+
+/// Throws what a signal's handler raises, such as KeyboardInterrupt.
+inline void check_signals() {
+  with_gil([] {
+    if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
+  });
 }
 
 }  // namespace tenon::python

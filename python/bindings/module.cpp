@@ -12,6 +12,7 @@
 #include "formats.h"
 #include "gil.h"
 #include "kernels.h"
+#include "options.h"
 #include "pipeline.h"
 #include "plugins.h"
 #include "pointwise.h"
@@ -54,27 +55,11 @@ nb::tuple provenance_of(const Engine& engine) {
                         to_python(graph_name), to_python(graph_description));
 }
 
-Engine load_model(const nb::bytes& source, bool is_path, const std::string& device,
-                  const std::string& precision, int threads, const nb::list& operators,
-                  const nb::list& plugins, const std::string& architecture,
-                  const nb::bytes& choices, const nb::tuple& pipeline, const nb::dict& pins) {
-  Options options{.device = device,
-                  .precision = precision,
-                  .threads = threads,
-                  .plugins = to_paths(plugins),
-                  .architecture = architecture,
-                  .choices = choices.c_str(),
-                  .image = to_image_input(pipeline[0]),
-                  .answer = to_answer(pipeline[1]),
-                  .pins = to_pins(pins)};
-  for (const nb::handle entry : operators) {
-    options.operators.push_back(nb::cast<const PythonOperator&>(entry).definition());
-  }
-  const std::string_view text(source.c_str(), source.size());
-  return without_gil([&] {
-    return is_path ? load(std::filesystem::path(text), options)
-                   : load(std::as_bytes(std::span(text)), options);
-  });
+Engine load_model(const nb::tuple& model, const nb::tuple& given) {
+  const OnnxSource source = to_source(model);
+  const Options options = to_options(given);
+  return without_gil(
+      [&] { return std::visit([&](const auto& each) { return load(each, options); }, source); });
 }
 
 void define(nb::module_& module) {

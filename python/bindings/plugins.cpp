@@ -4,8 +4,6 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include <cstring>
-
 #include "convert.h"
 #include "pointwise.h"
 #include "tenon/check.h"
@@ -14,19 +12,11 @@
 namespace tenon::python {
 namespace {
 
-/// A tensor that owns the elements of a dense array.
-Tensor copy_of(nb::handle array) {
-  const Tensor view = to_tensor("array", array);
-  Tensor copy(view.dtype(), view.shape());
-  if (view.size() > 0) std::memcpy(copy.data(), view.data(), view.bytes());
-  return copy;
-}
-
 OperatorCheck::Attribute to_attribute(nb::handle value) {
   if (nb::isinstance<nb::int_>(value)) return nb::cast<int64_t>(value);
   if (nb::isinstance<nb::float_>(value)) return static_cast<float>(nb::cast<double>(value));
   if (nb::isinstance<nb::str>(value)) return from_python(value);
-  if (!nb::isinstance<nb::list>(value)) return copy_of(value);
+  if (!nb::isinstance<nb::list>(value)) return copy_to_tensor("attribute", value);
   std::vector<int64_t> integers;
   if (nb::try_cast(value, integers, /*convert=*/false)) return integers;
   return nb::cast<std::vector<float>>(value);
@@ -64,7 +54,9 @@ nb::tuple check(const nb::list& plugins, nb::handle given, const nb::dict& attri
     nb::list arrays;
     for (const Tensor& input : inputs) arrays.append(to_array(input));
     std::vector<Tensor> outputs;
-    for (const nb::handle array : reference(arrays)) outputs.push_back(copy_of(array));
+    for (const nb::handle array : reference(arrays)) {
+      outputs.push_back(copy_to_tensor("output", array));
+    }
     return outputs;
   };
   const OperatorReport report =
@@ -91,12 +83,6 @@ std::string source_of(const PythonOperator& function, const nb::list& cases,
 }
 
 }  // namespace
-
-std::vector<std::filesystem::path> to_paths(const nb::list& paths) {
-  std::vector<std::filesystem::path> result;
-  for (const nb::handle path : paths) result.emplace_back(nb::cast<nb::bytes>(path).c_str());
-  return result;
-}
 
 void define_plugins(nb::module_& module) {
   module.def("check_operator", check);

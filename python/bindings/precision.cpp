@@ -2,45 +2,19 @@
 
 #include <nanobind/stl/optional.h>
 
-#include <cstring>
-
 #include "convert.h"
 #include "gil.h"
-#include "plugins.h"
-#include "pointwise.h"
+#include "options.h"
 #include "tenon/precision.h"
 
 namespace tenon::python {
 namespace {
 
-/// From the bytes of a path or of a model, and whether it is a path. It refers to those bytes.
-OnnxSource to_source(nb::handle given) {
-  const auto bytes = nb::cast<nb::bytes>(given[0]);
-  const std::string_view text(bytes.c_str(), bytes.size());
-  if (nb::cast<bool>(given[1])) return std::filesystem::path(text);
-  return std::as_bytes(std::span(text));
-}
-
-/// From the device, precision, threads, operators, plugins and pins.
-Options to_options(const nb::tuple& given) {
-  Options options{.device = from_python(given[0]),
-                  .precision = from_python(given[1]),
-                  .threads = nb::cast<int>(given[2]),
-                  .plugins = to_paths(nb::cast<nb::list>(given[4]))};
-  for (const nb::handle entry : given[3]) {
-    options.operators.push_back(nb::cast<const PythonOperator&>(entry).definition());
-  }
-  options.pins = to_pins(nb::cast<nb::dict>(given[5]));
-  return options;
-}
-
 Tensors copy_arrays(const nb::dict& arrays) {
   Tensors tensors;
   for (const auto [key, array] : arrays) {
     const std::string name = from_python(key);
-    const Tensor view = to_tensor(name, array);
-    const Tensor& copy = tensors[name] = Tensor(view.dtype(), view.shape());
-    if (view.size() > 0) std::memcpy(copy.data(), view.data(), view.bytes());
+    tensors[name] = copy_to_tensor(name, array);
   }
   return tensors;
 }
@@ -74,18 +48,13 @@ nb::tuple quantize_model(const nb::tuple& model, const nb::bytes& encoded, int64
                          const nb::callable& get, const nb::tuple& given,
                          std::optional<double> max_error, nb::handle progress) {
   const OnnxSource source = to_source(model);
-  const std::filesystem::path path = std::string_view(encoded.c_str(), encoded.size());
+  const std::filesystem::path path = to_path(encoded);
   const Options options = to_options(given);
   const Samples samples{
       count, [&](int64_t index) {
         return with_gil([&] { return copy_arrays(nb::cast<nb::dict>(get(index))); });
       }};
-  QuantizeOptions quantizing{.progress = [&](int64_t done, int64_t all) {
-    with_gil([&] {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      if (!progress.is_none()) progress(done, all);
-    });
-  }};
+  QuantizeOptions quantizing{.progress = to_progress(progress)};
   quantizing.max_error = max_error.value_or(quantizing.max_error);
   const QuantizeReport report =
       without_gil([&] { return quantize(source, path, samples, quantizing, options); });
@@ -94,12 +63,6 @@ nb::tuple quantize_model(const nb::tuple& model, const nb::bytes& encoded, int64
 }
 
 }  // namespace
-
-Pins to_pins(const nb::dict& pins) {
-  Pins result;
-  for (const auto [node, precision] : pins) result[from_python(node)] = from_python(precision);
-  return result;
-}
 
 void define_precision(nb::module_& module) {
   module.def("verify", verify_model, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),

@@ -6,13 +6,13 @@ from numpy.typing import DTypeLike, NDArray
 from typing_extensions import TypeIs
 
 from tenon._arrays import Shared
+from tenon._options import Options
 
 _Arrays: TypeAlias = dict[str, NDArray[Any] | Shared]
 _Info: TypeAlias = tuple[str, str, list[int | str]]
 _Step: TypeAlias = tuple[str, list[str], list[str], str, float, float, float, float]
 _Section: TypeAlias = tuple[str, int, int, str, bool]
 _Source: TypeAlias = tuple[bytes, bool]
-_Options: TypeAlias = tuple[str, str, int, list[Operator], list[bytes], dict[str, str]]
 _Deviation: TypeAlias = tuple[str, str, str, float, int]
 _Layer: TypeAlias = tuple[str, str, int, float, float | None]
 
@@ -131,24 +131,11 @@ def export_onnx(engine: Engine, path: bytes, host: str, precision: str, /) -> No
 def builtin_operators() -> list[tuple[str, str, int]]: ...
 def to_mlir(engine: Engine, weights: bool, /) -> str: ...
 def read_engine_info(path: bytes, /) -> tuple[int, str, list[_Section], dict[str, str]] | None: ...
-def load(
-    source: bytes,
-    is_path: bool,
-    device: str,
-    precision: str,
-    threads: int,
-    operators: list[Operator],
-    plugins: list[bytes],
-    architecture: str,
-    choices: bytes,
-    pipeline: tuple[object, object],
-    pins: dict[str, str],
-    /,
-) -> Engine: ...
+def load(model: _Source, options: Options, /) -> Engine: ...
 def verify(
     model: _Source,
     inputs: dict[str, NDArray[Any]],
-    options: _Options,
+    options: Options,
     tolerance: float | None,
     reference: _Source | None,
     /,
@@ -158,7 +145,7 @@ def quantize(
     path: bytes,
     count: int,
     sample: Callable[[int], dict[str, NDArray[Any]]],
-    options: _Options,
+    options: Options,
     max_error: float | None,
     progress: Callable[[int, int], object] | None,
     /,

@@ -1,31 +1,33 @@
 """Loading and running models."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tenon import _core, _paddle
+from tenon import _core
+from tenon._arguments import (
+    Plugins,
+    Progress,
+    as_count,
+    as_metadata,
+    as_progress,
+    as_shape,
+    by_name,
+    encode_path,
+)
 from tenon._arrays import Array, Shared, as_buffer, as_input
 from tenon._errors import InvalidError, UnsupportedError
-from tenon._files import as_metadata, as_shape, encode_path
-from tenon._gpu import as_stream, offer_nvrtc_wheels
+from tenon._gpu import as_stream
+from tenon._options import Model, Pins, encode_model, make_options
 from tenon._pickling import Frozen, Settings, thaw
 from tenon._pipeline import Detections, ImageInput, TopClasses
-from tenon._plugins import Plugins, encode_paths
 from tenon._pointwise import Tracing
-
-Model: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
-Pins: TypeAlias = Mapping[str, str]
-
-_Value = TypeVar("_Value")
-_Converted = TypeVar("_Converted")
-_LARGEST_INT = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -127,8 +129,8 @@ class Engine:
         """
         if timeout is not None and not (isinstance(timeout, Real) and float(timeout) > 0):
             raise InvalidError(f"timeout must be a positive number of seconds, not {timeout!r}")
-        sources = _by_name(inputs, self._inputs, "input", as_input)
-        buffers = {} if out is None else _by_name(out, self._outputs, "output", as_buffer)
+        sources = by_name(inputs, self._inputs, "input", as_input)
+        buffers = {} if out is None else by_name(out, self._outputs, "output", as_buffer)
         context = self._borrow_context()
         try:
             handle = None if stream is None else as_stream(stream)
@@ -140,10 +142,12 @@ class Engine:
         self, inputs: Mapping[str, ArrayLike | Shared] | ArrayLike | Shared, runs: int = 10
     ) -> list[ProfiledStep]:
         """Runs once to warm up, then `runs` times with a clock around each step."""
-        sources = _by_name(inputs, self._inputs, "input", as_input)
+        sources = by_name(inputs, self._inputs, "input", as_input)
         context = self._borrow_context()
         try:
-            return [ProfiledStep(*step) for step in context.profile(sources, _count("runs", runs))]
+            return [
+                ProfiledStep(*step) for step in context.profile(sources, as_count("runs", runs))
+            ]
         finally:
             self._idle_contexts.append(context)
 
@@ -152,12 +156,12 @@ class Engine:
 
         Inputs of a fixed shape may be left out, and a lone input's shape may be passed bare.
         """
-        _core.prepare(self._core, _by_name(shapes, self._inputs, "input", as_shape))
+        _core.prepare(self._core, by_name(shapes, self._inputs, "input", as_shape))
 
     def tune(
         self,
         shapes: Mapping[str, Sequence[int]] | Sequence[int] | None = None,
-        progress: Callable[[int, int], object] | None = None,
+        progress: Progress | None = None,
     ) -> None:
         """Times candidate kernels for inputs of these shapes on the GPU, and keeps the fastest.
 
@@ -167,10 +171,8 @@ class Engine:
                 grow. An exception from it stops the tuning, as does Ctrl-C, and leaves the engine
                 usable.
         """
-        if progress is not None and not callable(progress):
-            raise InvalidError(f"progress must be a function of (done, all), not {progress!r}")
-        named = {} if shapes is None else _by_name(shapes, self._inputs, "input", as_shape)
-        _core.tune(self._core, named, progress)
+        named = {} if shapes is None else by_name(shapes, self._inputs, "input", as_shape)
+        _core.tune(self._core, named, as_progress(progress))
 
     def save(self, path: str | os.PathLike[str], metadata: Mapping[str, str] | None = None) -> None:
         """Writes an engine file, atomically.
@@ -235,23 +237,28 @@ def load(
         answer: Makes it give the best classes or boxes in place of the network's outputs.
         pins: Nodes that compute in float32 in any case, such as {"/head/*": "fp32"}.
     """
-    source, pinned = encode_model(model), as_pins(pins)
-    count = 0 if threads is None else _count("threads", threads)
-    gpu = (str(architecture or ""), b"" if choices is None else encode_path(choices))
-    if not isinstance(image, ImageInput | None):
-        raise InvalidError(f"image must be a tenon.ImageInput, not {type(image).__name__}")
-    if not isinstance(answer, TopClasses | Detections | None):
-        raise InvalidError(f"answer must be a tenon.TopClasses or Detections, not {answer!r}")
-    device, precision, paths = str(device), str(precision), encode_paths(plugins)
-    if device != "cpu":
-        offer_nvrtc_wheels()
+    source = encode_model(model)
     with Tracing() as tracing:
-        operators = tracing.registered()
-        core = _core.load(
-            *source, device, precision, count, operators, paths, *gpu, (image, answer), pinned
+        options = make_options(
+            tracing,
+            device,
+            precision,
+            threads,
+            plugins,
+            pins,
+            architecture=architecture,
+            choices=choices,
+            image=image,
+            answer=answer,
         )
-    libraries = tuple(Path(os.fsdecode(path)).absolute() for path in paths)
-    return Engine(core, Settings(device, precision, count or None, libraries, architecture))
+        core = _core.load(source, options)
+    libraries = tuple(Path(os.fsdecode(path)).absolute() for path in options.plugins)
+    return Engine(
+        core,
+        Settings(
+            options.device, options.precision, options.threads or None, libraries, architecture
+        ),
+    )
 
 
 def preprocessor(info: TensorInfo, image: ImageInput) -> Engine:
@@ -259,48 +266,7 @@ def preprocessor(info: TensorInfo, image: ImageInput) -> Engine:
     return Engine(_core.preprocessor(info.name, info.dtype.name, info.shape, image))
 
 
-def encode_model(model: object) -> tuple[bytes, bool]:
-    """The bytes of a path or of a model, and whether they are a path."""
-    if isinstance(model, bytes | bytearray | memoryview):
-        return bytes(model), False
-    if not isinstance(model, str | os.PathLike):
-        raise InvalidError(f"a model must be a path or bytes, not {type(model).__name__}")
-    path = os.fsencode(model)
-    if b"\0" in path:
-        raise InvalidError("the path has a null character; pass a model's contents as bytes")
-    program = _paddle.find_program(os.fsdecode(path))
-    return (_paddle.convert(program), False) if program else (path, True)
-
-
-def as_pins(pins: object) -> dict[str, str]:
-    if pins is None:
-        return {}
-    if isinstance(pins, Mapping) and all(isinstance(x, str) for x in (*pins, *pins.values())):
-        return dict(pins)
-    raise InvalidError(f"pins must be a dict such as {{'/head/*': 'fp32'}}, not {pins!r}")
-
-
-def _count(name: str, value: object) -> int:
-    if not isinstance(value, Integral) or not 1 <= int(value) <= _LARGEST_INT:
-        raise InvalidError(f"{name} must be a positive 32-bit integer, not {value!r}")
-    return int(value)
-
-
 def _tensor_info(name: str, dtype: str, shape: list[int | str]) -> TensorInfo:
     if dtype == "bfloat16":
         raise UnsupportedError(f"{name!r} is bfloat16, which NumPy lacks; cast it in the model")
     return TensorInfo(name, np.dtype(dtype), tuple(shape))
-
-
-def _by_name(
-    given: Mapping[str, _Value] | _Value,
-    infos: list[TensorInfo],
-    role: str,
-    convert: Callable[[str, Any], _Converted],
-) -> dict[str, _Converted]:
-    if isinstance(given, Mapping):
-        return {name: convert(name, value) for name, value in given.items()}
-    if len(infos) != 1:
-        names = [info.name for info in infos]
-        raise InvalidError(f"the model has {len(infos)} {role}s, so pass a dict with keys {names}")
-    return {infos[0].name: convert(infos[0].name, given)}

@@ -4,19 +4,24 @@ import functools
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from numbers import Real
 from typing import Literal, Protocol, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tenon import _core
+from tenon._arguments import (
+    Plugins,
+    Progress,
+    as_optional_number,
+    as_progress,
+    by_name,
+    encode_path,
+)
 from tenon._arrays import Array, as_input
-from tenon._engine import Model, Pins, _count, as_pins, encode_model, load
+from tenon._engine import TensorInfo, load
 from tenon._errors import InvalidError
-from tenon._files import encode_path
-from tenon._gpu import offer_nvrtc_wheels
-from tenon._plugins import Plugins, encode_paths
+from tenon._options import Model, Pins, encode_model, make_options
 from tenon._pointwise import Tracing
 
 _Inputs: TypeAlias = Mapping[str, ArrayLike] | ArrayLike
@@ -107,12 +112,10 @@ def verify(
     """
     source = encode_model(model)
     other = None if reference is None else encode_model(reference)
-    limit = _optional_number("tolerance", tolerance)
-    arrays = _named(inputs, lambda: _lone_input(model, device, plugins))
-    if device != "cpu":
-        offer_nvrtc_wheels()
+    limit = as_optional_number("tolerance", tolerance)
+    arrays = _named(inputs, lambda: load(model, device, plugins=plugins).inputs)
     with Tracing() as tracing:
-        options = _options(device, precision, threads, tracing, plugins, pins)
+        options = make_options(tracing, device, precision, threads, plugins, pins)
         used, outputs, steps, first = _core.verify(source, arrays, options, limit, other)
     return Verification(
         used,
@@ -131,7 +134,7 @@ def quantize(
     pins: Pins | None = None,
     threads: int | None = None,
     plugins: Plugins = (),
-    progress: Callable[[int, int], object] | None = None,
+    progress: Progress | None = None,
 ) -> QuantizeReport:
     """Writes a float32 ONNX model as one with QuantizeLinear and DequantizeLinear, atomically.
 
@@ -148,21 +151,19 @@ def quantize(
         hasattr(samples, "__len__") and hasattr(samples, "__getitem__")
     ):
         raise InvalidError(f"samples must be a sequence of inputs, not {type(samples).__name__}")
-    if progress is not None and not callable(progress):
-        raise InvalidError(f"progress must be a function of (done, all), not {progress!r}")
     source, target = encode_model(model), encode_path(path)
-    limit = _optional_number("max_error", max_error)
-    lone = functools.cache(lambda: _lone_input(model, "cpu", plugins))
+    limit = as_optional_number("max_error", max_error)
+    declared = functools.cache(lambda: load(model, plugins=plugins).inputs)
     with Tracing() as tracing:
-        options = _options("cpu", "fp32", threads, tracing, plugins, pins)
+        options = make_options(tracing, "cpu", "fp32", threads, plugins, pins)
         layers, reached, limit, calibrating, held_out = _core.quantize(
             source,
             target,
             len(samples),
-            lambda i: _named(samples[i], lone),
+            lambda i: _named(samples[i], declared),
             options,
             limit,
-            progress,
+            as_progress(progress),
         )
     return QuantizeReport(
         [
@@ -176,29 +177,9 @@ def quantize(
     )
 
 
-def _options(
-    device: str,
-    precision: str,
-    threads: int | None,
-    tracing: Tracing,
-    plugins: Plugins,
-    pins: Pins | None,
-) -> "_core._Options":
-    count = 0 if threads is None else _count("threads", threads)
-    paths = encode_paths(plugins)
-    return str(device), str(precision), count, tracing.registered(), paths, as_pins(pins)
-
-
-def _named(inputs: _Inputs, name_of_lone: Callable[[], str]) -> dict[str, Array]:
-    named = inputs if isinstance(inputs, Mapping) else {name_of_lone(): inputs}
-    return {name: _on_host(name, value) for name, value in named.items()}
-
-
-def _lone_input(model: Model, device: str, plugins: Plugins) -> str:
-    names = [info.name for info in load(model, device, plugins=plugins).inputs]
-    if len(names) != 1:
-        raise InvalidError(f"the model has {len(names)} inputs, so pass a dict with keys {names}")
-    return names[0]
+def _named(inputs: _Inputs, declared: Callable[[], list[TensorInfo]]) -> dict[str, Array]:
+    """Only a bare input needs the model's, which take a load to find."""
+    return by_name(inputs, [] if isinstance(inputs, Mapping) else declared(), "input", _on_host)
 
 
 def _on_host(name: str, value: object) -> Array:
@@ -206,9 +187,3 @@ def _on_host(name: str, value: object) -> Array:
     if not isinstance(array, np.ndarray):
         raise InvalidError(f"input {name!r} must be on the host")
     return array
-
-
-def _optional_number(name: str, value: object) -> float | None:
-    if value is not None and not isinstance(value, Real):
-        raise InvalidError(f"{name} must be a number, not {value!r}")
-    return None if value is None else float(value)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tenon import _core
+from tenon._arguments import Plugins, encode_plugins
 from tenon._arrays import Array
 from tenon._errors import Error, InvalidError
 from tenon._gpu import offer_nvrtc_wheels
-from tenon._plugins import Plugins, encode_paths
 
 __all__ = ["Check", "Input", "Report", "check", "cmake_dir"]
 
@@ -76,7 +76,7 @@ def check(
             raise Error(f"the reference for {wanted.name} raised {error!r}") from error
 
     attributes = {name: _attribute(value) for name, value in wanted.attributes.items()}
-    paths = encode_paths(plugins)
+    paths = encode_plugins(plugins)
     if device != "cpu":
         offer_nvrtc_wheels()
     try:

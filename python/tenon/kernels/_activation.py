@@ -7,9 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tenon import _core
+from tenon._arguments import thread_count
 from tenon._errors import InvalidError
 from tenon._pointwise import Function, Pointwise, Tracing
-from tenon.kernels._kernel import Kernel, Status, number_of, real_number, status_of, thread_count
+from tenon.kernels._kernel import Kernel, Status, number_of, real_number, status_of
 from tenon.kernels._tensors import Description, Input, Output
 
 # In the order of tenon::kernels::Builtin.

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from tenon import _core
-from tenon._engine import _count
 from tenon._errors import Error, InvalidError
 from tenon.kernels._tensors import Description, Input, Output, Quantized, array_of
 
@@ -88,10 +87,6 @@ def status_of(validate: Callable[[], str]) -> Status:
         return Status(validate())
     except Error as error:
         return Status(str(error))
-
-
-def thread_count(threads: int | None) -> int:
-    return 0 if threads is None else _count("threads", threads)
 
 
 def number_of(choice: object, choices: Sequence[str], name: str) -> int:

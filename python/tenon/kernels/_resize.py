@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tenon import _core
+from tenon._arguments import thread_count
 from tenon._errors import InvalidError
-from tenon.kernels._kernel import Kernel, Status, number_of, real_number, status_of, thread_count
+from tenon.kernels._kernel import Kernel, Status, number_of, real_number, status_of
 from tenon.kernels._tensors import Description, Input, Output
 
 _LAST_TWO = (-2, -1)

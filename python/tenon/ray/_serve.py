@@ -10,8 +10,9 @@ from ray import serve
 from starlette.requests import Request
 from starlette.responses import Response
 
+from tenon._arguments import by_name
 from tenon._arrays import Array
-from tenon._engine import Engine, _by_name
+from tenon._engine import Engine
 from tenon._errors import Error, InvalidError
 from tenon._images import read_image
 from tenon._json import to_json
@@ -32,7 +33,7 @@ class Replica:
     async def run(self, inputs: Any) -> dict[str, Array]:
         """One sample: arrays by name, or a lone one bare, without the batch's axis."""
         result = await self._run_together(
-            _by_name(inputs, self._engine.inputs, "input", self._array)
+            by_name(inputs, self._engine.inputs, "input", self._array)
         )
         if isinstance(result, Error):
             raise result
