@@ -6,12 +6,16 @@
 
 namespace tenon::test {
 
-Engine load_text(const std::string& graph, const Options& options) {
+std::string serialize(const std::string& graph) {
   const std::string text = "<ir_version: 8, opset_import: [\"\" : 18]> model " + graph;
   onnx::ModelProto model;
   const auto status = onnx::OnnxParser::Parse(model, text.c_str());
   if (!status.IsOK()) throw std::invalid_argument(status.ErrorMessage());
-  const std::string bytes = model.SerializeAsString();
+  return model.SerializeAsString();
+}
+
+Engine load_text(const std::string& graph, const Options& options) {
+  const std::string bytes = serialize(graph);
   return load(std::as_bytes(std::span(bytes)), options);
 }
 

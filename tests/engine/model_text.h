@@ -8,7 +8,8 @@
 
 namespace tenon::test {
 
-/// Loads a graph written in ONNX's text format, at opset 18.
+/// The model of a graph written in ONNX's text format, at opset 18.
+std::string serialize(const std::string& graph);
 Engine load_text(const std::string& graph, const Options& options = {});
 
 /// Floats that count up from `first`.
