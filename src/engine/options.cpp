@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "cpu/backend.h"
 #include "cuda/backend.h"
+#include "cuda/driver/gpu.h"
 #include "engine/file/graph_digest.h"
 #include "engine/import.h"
 #include "tensorrt/backend.h"
@@ -62,6 +63,11 @@ std::unique_ptr<Backend> make_cpu(const Options& options) {
 }
 
 }  // namespace
+
+const cuda::Gpu* gpu_of(const Backend& backend, const Options& options) {
+  const bool has_gpu = backend.device() != Device() && options.architecture.empty();
+  return has_gpu ? &cuda::Gpu::open(backend.device().index) : nullptr;
+}
 
 NodePatterns pinned_nodes(const Options& options) {
   NodePatterns pinned;

@@ -5,7 +5,7 @@
 
 #include "graph/reference/arrays.h"
 #include "precision/discrepancy.h"
-#include "precision/lower.h"
+#include "precision/models.h"
 
 namespace tenon::precision {
 namespace {

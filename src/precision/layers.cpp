@@ -8,13 +8,18 @@
 
 namespace tenon::precision {
 
+bool Layer::may_be(const ops::Call& call) {
+  return std::ranges::any_of(std::array{"Conv", "ConvTranspose", "Gemm", "MatMul"},
+                             [&](const char* type) { return is_call_to(call, type); });
+}
+
 std::vector<Layer> Layer::find(const ops::Body& body) {
   const std::map<std::string, Tensor> constants(body.constants.begin(), body.constants.end());
   std::vector<Layer> layers;
   for (size_t position = 0; position < body.calls.size(); ++position) {
     const ops::Call& call = body.calls[position];
     const auto weights = constants.find(ops::input_of(call, 1));
-    if (weights == constants.end() || weights->second.dtype() != DType::f32 ||
+    if (!may_be(call) || weights == constants.end() || weights->second.dtype() != DType::f32 ||
         weights->second.size() == 0) {
       continue;
     }
@@ -24,8 +29,7 @@ std::vector<Layer> Layer::find(const ops::Body& body) {
     layer.weights_ = weights->second;
     layer.is_transposed_ = is_call_to(call, "ConvTranspose");
     layer.is_conv_ = layer.is_transposed_ || is_call_to(call, "Conv");
-    const bool is_product = is_call_to(call, "Gemm") || is_call_to(call, "MatMul");
-    if (!layer.is_conv_ && !(is_product && layer.weights_.rank() == 2)) continue;
+    if (!layer.is_conv_ && layer.weights_.rank() != 2) continue;
     layer.groups_ = call.attributes.integer("group", 1);
     for (const int64_t stride : call.attributes.integers("strides", ops::Integers())) {
       if (!layer.is_transposed_) layer.stride_ *= stride;

@@ -10,6 +10,8 @@ namespace tenon::precision {
 /// and what calibration has seen of its input.
 class Layer {
  public:
+  /// Whether the call is to one of those operators.
+  static bool may_be(const ops::Call& call);
   /// All of a body's layers, in order.
   static std::vector<Layer> find(const ops::Body& body);
 

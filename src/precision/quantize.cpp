@@ -1,6 +1,5 @@
 #include <bit>
 #include <cmath>
-#include <set>
 
 #include "engine/file/atomic_file.h"
 #include "engine/options.h"
@@ -10,6 +9,8 @@
 #include "passes/passes.h"
 #include "precision/judge.h"
 #include "precision/lower.h"
+#include "precision/models.h"
+#include "precision/names.h"
 #include "precision/qdq.h"
 
 namespace tenon {
@@ -18,33 +19,12 @@ namespace {
 
 using Choice = QuantizedLayer::Choice;
 
-// Every so manieth sample is kept out of calibration.
+// One sample in so many is kept out of calibration.
 constexpr int64_t kHeldOutPeriod = 4;
 // Ranking the layers needs no more samples than these.
 constexpr size_t kRankingSamples = 8;
 // A layer that saves a smaller share of its time is not worth its error.
 constexpr double kLeastSaving = 0.1;
-
-void check_source(const ops::Model& model) {
-  for (const ops::Call& call : model.body.calls) {
-    if (call.op.type.ends_with("QuantizeLinear") || call.op.type.starts_with("QLinear") ||
-        call.op.type == "DequantizeLinear") {
-      invalid("the model is quantised already, as {} shows; give the float32 model",
-              describe({{call.name, call.op.type}}));
-    }
-  }
-}
-
-/// The exporter names a call after the node that it comes from, its own operator and a number. A
-/// layer gets that node's name back.
-void restore_names(ops::Body& body, const std::vector<Layer>& layers) {
-  std::set<std::string> taken;
-  for (const Layer& layer : layers) {
-    std::string& name = body.calls[layer.call].name;
-    const std::string origin = name.substr(0, name.rfind('/'));
-    if (taken.insert(origin).second) name = origin;
-  }
-}
 
 class Quantizer {
  public:
@@ -57,7 +37,6 @@ class Quantizer {
         options_{.threads = options.threads},
         layers_(Layer::find(model_.body)) {
     if (layers_.empty()) invalid("the model has no convolution or product with float32 weights");
-    restore_names(model_.body, layers_);
     for (int64_t sample = 0; sample < samples.count; ++sample) {
       const bool is_held_out = (samples.count - 1 - sample) % kHeldOutPeriod == 0;
       (is_held_out ? held_out_ : calibrating_).push_back(sample);
@@ -191,20 +170,25 @@ QuantizeReport quantize(const OnnxSource& model, const std::filesystem::path& pa
     invalid("'{}' is the model itself; write to another file", path.string());
   }
   OnnxModel source = precision::read(model, options);
-  precision::check_source(source.model);
+  if (const ops::Call* call = precision::quantized_call(source.model)) {
+    invalid("the model is quantised already, as {} shows; give the float32 model",
+            describe({{call->name, call->op.type}}));
+  }
   // Opened first, so that a path that cannot be written costs no calibration.
   file::AtomicFile file(path, file::AtomicFile::Kind::onnx);
 
   // The optimised graph has its norms folded into weights, and exports with per-channel opsets.
   ops::Model floats{.standard = importer::standard_functions(),
                     .operators = source.model.operators};
-  OnnxDraft draft = draft_onnx(optimize(precision::lower(std::move(source.model), options)), {});
+  OnnxDraft draft = draft_onnx(optimize(precision::lower(source.model, options)), {});
   floats.body = std::move(draft.body);
   floats.opsets = draft.document.opsets();
   for (const Port& port : draft.graph.inputs) {
     floats.body.inputs.push_back(port.name);
     floats.input_types.push_back(draft.graph.type(port.value));
   }
+  precision::restore_names(floats, draft.document, source.model, samples,
+                           {.threads = options.threads});
 
   auto [body, report] = precision::Quantizer(std::move(floats), samples, quantizing, options).run();
   file.write(0, exporter::write_model(draft.graph, body, draft.document, source.metadata));

@@ -6,6 +6,7 @@
 #include "ops/quantized/wiring.h"
 #include "precision/discrepancy.h"
 #include "precision/lower.h"
+#include "precision/models.h"
 
 namespace tenon {
 namespace precision {
@@ -26,12 +27,9 @@ bool gives_tensor(const ops::Call& call) {
 }
 
 double default_tolerance(const ops::Model& model, const Engine& engine, const Options& options) {
-  const auto is_quantized = [](const ops::Call& call) {
-    return call.op.type.ends_with("QuantizeLinear") || call.op.type.starts_with("QLinear");
-  };
   const auto is_half = [](DType dtype) { return dtype == DType::f16 || dtype == DType::bf16; };
   const auto dtype_of = [](const auto& constant) { return constant.second.dtype(); };
-  if (std::ranges::any_of(model.body.calls, is_quantized)) return 1e-1;
+  if (quantized_call(model) != nullptr) return 1e-1;
   if (options.precision == "half" || std::ranges::any_of(model.body.constants, is_half, dtype_of) ||
       std::ranges::any_of(engine.inputs(), is_half, &TensorInfo::dtype)) {
     return 2e-2;
@@ -78,16 +76,12 @@ class Verifier {
     // What a step ends with is stored anyway, so making that an output undoes no fusion.
     result.steps = compare(steps, run_model(steps), expected);
 
-    const auto is_non_finite = [](const Deviation& each) { return each.non_finite > 0; };
-    const bool seeks_non_finite = std::ranges::any_of(result.outputs, is_non_finite);
-    const auto first_failure = [&](const std::vector<Deviation>& deviations) {
-      return static_cast<size_t>(std::ranges::find_if(deviations,
-                                                      [&](const Deviation& each) {
-                                                        return seeks_non_finite
-                                                                   ? is_non_finite(each)
-                                                                   : each.error > result.tolerance;
-                                                      }) -
-                                 deviations.begin());
+    const bool seeks_non_finite = std::ranges::any_of(result.outputs, &Deviation::non_finite);
+    const auto fails = [&](const Deviation& each) {
+      return seeks_non_finite ? each.non_finite > 0 : each.error > result.tolerance;
+    };
+    const auto first_failure = [&](const std::vector<Deviation>& deviations) -> size_t {
+      return std::ranges::find_if(deviations, fails) - deviations.begin();
     };
     const size_t output = first_failure(result.outputs);
     if (output == outputs.size()) return result;

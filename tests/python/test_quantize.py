@@ -78,6 +78,23 @@ def test_the_layer_that_loses_accuracy_stays_in_float(tmp_path):
     assert report.layers[0].error > report.max_error > report.error > 0
 
 
+def test_verify_finds_the_first_bad_layer_by_the_float_models_names(tmp_path):
+    data = samples((1, 64, 16, 16), 4)
+    model = with_weights(
+        "(float[1, 64, 16, 16] x) => (float[1, 64, 16, 16] y) {"
+        "a = Conv(x, w) early = Relu(a) b = Conv(early, w) late = Relu(b) y = Conv(late, w) }",
+        w=(64, 64, 1, 1),
+    ).SerializeToString()
+    tenon.quantize(model, tmp_path / "q.onnx", data)
+    assert {"early", "late"} <= {
+        node.output[0] for node in onnx.load(tmp_path / "q.onnx").graph.node
+    }
+    # Far beyond what was calibrated, so the very first layer saturates.
+    result = tenon.verify(tmp_path / "q.onnx", 9 * data[0], reference=model)
+    assert [step.node for step in result.steps] == ["early", "late", "y"]
+    assert result.first_failure.node == "early"
+
+
 def test_a_target_that_no_layer_meets_leaves_all_in_float(tmp_path):
     report = tenon.quantize(MODEL, tmp_path / "q.onnx", DATA, max_error=1e-7, pins={"wi*": "fp32"})
     assert choices(report).items() >= {"dense": "inaccurate", "wide": "pinned"}.items()
