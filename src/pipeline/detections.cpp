@@ -44,12 +44,14 @@ Cells read_cells(Array raw, const Detections& options) {
   const bool has_objectness = options.layout == "v5";
   const int axis = has_objectness ? 2 : 1;
   const int64_t first_class = has_objectness ? 5 : 4;
-  // The cells outnumber the classes, which tells the layouts apart.
+  // The cells outnumber the classes, which tells the layouts apart. Where the classes are free, as
+  // in YOLO-World, few cells are more likely the classes of the other layout.
+  constexpr int64_t kFewestCells = 1000;
   const auto is_short = [](const Dim& size, const Dim& other) {
     return (other - size - 1).is_non_negative();
   };
   if (!is_float(raw.dtype()) || raw.rank() != 3 || is_short(raw.dim(axis), first_class + 1) ||
-      is_short(raw.dim(3 - axis), raw.dim(axis))) {
+      is_short(raw.dim(3 - axis), raw.dim(axis).is_constant() ? raw.dim(axis) : kFewestCells)) {
     invalid(
         "{} does not have the layout '{}'; 'v8' is [batch, 4 + classes, cells], and 'v5' is "
         "[batch, cells, 5 + classes]",
@@ -66,15 +68,20 @@ Cells read_cells(Array raw, const Detections& options) {
           squeeze(best, {axis})};
 }
 
-/// Moves each class to a place of its own along x, so that one suppression serves them all and
+/// Moves each class to a place of its own on a grid, so that one suppression serves them all and
 /// ranks them together.
 Array apart(const Cells& cells) {
-  // Boxes lie within a few thousand pixels. At class 80, a float still resolves 1/16 of one.
+  // Boxes lie within a few thousand pixels. Up to 4096 classes, a float still resolves 1/32 of one.
   constexpr float kDistance = 8192;
-  const Array step =
-      constant(cells.boxes.builder(), Tensor::from<float>({4}, {kDistance, 0, 0, 0}));
-  return map([](auto box, auto label, auto by) { return label * by + box; }, cells.boxes,
-             unsqueeze(cells.labels, {2}), step);
+  constexpr double kColumns = 64;
+  Builder& builder = cells.boxes.builder();
+  const auto move = [](auto box, auto label, auto across, auto down) {
+    const auto row = floor(label / kColumns);
+    return (label - row * kColumns) * across + row * down + box;
+  };
+  return map(move, cells.boxes, unsqueeze(cells.labels, {2}),
+             constant(builder, Tensor::from<float>({4}, {kDistance, 0, 0, 0})),
+             constant(builder, Tensor::from<float>({4}, {0, kDistance, 0, 0})));
 }
 
 /// int64 [count, 3]: the image, 0 and the cell.

@@ -178,6 +178,15 @@ def test_boxes_are_in_the_callers_image(image, expected):
     assert (list(found), found["classes"].tolist()) == (["boxes", "scores", "classes"], [1, 0])
 
 
+def test_small_boxes_of_a_late_class_are_told_apart():
+    raw = np.zeros((1, 4 + 1203, 1208), np.float32)
+    # The second overlaps the first by 0.63, the third by 0.9, and the last is of another class.
+    for cell, (x, label) in enumerate([(10, 1202), (10.45, 1202), (10.1, 1202), (10, 1202 - 64)]):
+        raw[0, :4, cell], raw[0, 4 + label, cell] = (x, 10, 2, 2), 0.9 - cell / 10
+    found = tenon.load(identity(f"float{list(raw.shape)}"), answer=Detections()).run(raw)
+    np.testing.assert_allclose(found["scores"], [0.9, 0.8, 0.6], rtol=1e-6)
+
+
 def test_finding_nothing_gives_empty_arrays():
     found = tenon.load(detector([]), image=ImageInput(), answer=Detections()).run(CAT)
     assert [array.shape for array in found.values()] == [(0, 4), (0,), (0,)]
@@ -212,6 +221,7 @@ def test_steps_are_saved_and_can_be_added_to_a_saved_engine(tmp_path):
         ("float[1, 10]", TopClasses(classes=11), "11 labels for 10 classes"),
         ("float[1, 10]", TopClasses(count=0), "at least 1"),
         ("float[1, 25200, 85]", Detections(), "does not have the layout 'v8'"),
+        ("float[1, cells, 85]", Detections(), "does not have the layout 'v8'"),
         ("float[1, 84, 8400]", Detections(layout="v5"), "does not have the layout 'v5'"),
         ("float[1, 84, 8400]", Detections(min_score=25), "from 0 to 1"),
     ],
