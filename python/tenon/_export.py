@@ -1,19 +1,17 @@
 """Writing a model in other formats."""
 
 import os
-from typing import TypeAlias
 
 from tenon import _core
+from tenon._arguments import Plugins, encode_path
 from tenon._engine import Engine, load
 from tenon._errors import InvalidError
-from tenon._files import encode_path
-from tenon._plugins import Plugins
-
-_Model: TypeAlias = Engine | str | os.PathLike[str] | bytes | bytearray | memoryview
+from tenon._options import Model
+from tenon._writing import is_same_file
 
 
 def export(
-    model: _Model,
+    model: Engine | Model,
     path: str | os.PathLike[str],
     host: str = "onnxruntime",
     precision: str = "fp32",
@@ -30,22 +28,15 @@ def export(
         plugins: Shared libraries of operators that the model needs.
     """
     target = encode_path(path)
-    if isinstance(model, str | os.PathLike) and _is_same_file(encode_path(model), target):
+    if isinstance(model, str | os.PathLike) and is_same_file(model, path):
         raise InvalidError(f"'{os.fspath(path)}' is the model itself; export to another file")
     _core.export_onnx(_core_of(model, plugins), target, str(host), str(precision))
 
 
-def to_mlir(model: _Model, weights: bool = False, plugins: Plugins = ()) -> str:
+def to_mlir(model: Engine | Model, weights: bool = False, plugins: Plugins = ()) -> str:
     """The optimised graph in MLIR's generic form. With its `weights`, `load` reads it again."""
     return _core.to_mlir(_core_of(model, plugins), bool(weights))
 
 
-def _core_of(model: _Model, plugins: Plugins) -> _core.Engine:
+def _core_of(model: Engine | Model, plugins: Plugins) -> _core.Engine:
     return (model if isinstance(model, Engine) else load(model, plugins=plugins))._core
-
-
-def _is_same_file(a: bytes, b: bytes) -> bool:
-    try:
-        return os.path.samefile(a, b)  # noqa: PTH121 (a Path is not made of bytes)
-    except OSError:
-        return False

@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 import tenon
+from model_text import serialize
 from pipeline_models import COLOUR, detector
 from tenon.cli import main
 
@@ -78,11 +79,9 @@ def test_a_bad_file_is_reported_and_the_rest_are_done(command):
         r["file"]: "error" in r or r["classes"][0]["class"] for r in json.loads(output)["results"]
     }
     assert best == {"photos/a.png": 0, "photos/broken.jpg": True, "photos/more/ÉTÉ 1.JPG": 2}
-    assert errors.splitlines()[-3:] == [
-        "images 100%",
-        "tenon: 'photos/broken.jpg' is not an image in JPEG, PNG, WEBP, AVIF, TIFF, GIF, BMP, PPM",
-        "tenon: 1 of 3 images failed",
-    ]
+    *_, progress, reason, summary = errors.splitlines()
+    assert (progress, summary) == ("images 100%", "tenon: 1 of 3 images failed")
+    assert reason.startswith("tenon: 'photos/broken.jpg' is not an image in JPEG, PNG, WEBP")
 
 
 def test_boxes_as_text_and_json(command):
@@ -113,6 +112,86 @@ def test_the_outputs_of_a_folder_go_into_one_archive(command):
     assert means == {"a.png/y": [[1, 0, 0]], "more/b.png/y": [[0, 0, 1]]}
 
 
+def test_only_drawn_pictures_are_passed_over_in_the_folder_for_them(command):
+    Image.new("RGB", (9, 9), "blue").save("photos/more/mine.jpg")
+    for _ in range(2):
+        results = json.loads(command("run colour.onnx photos --draw photos/more --json").out)
+        assert [r["file"] for r in results["results"]] == ["photos/a.png", "photos/more/mine.jpg"]
+
+
+def test_linked_folders_are_followed_and_closed_ones_reported(command, monkeypatch):
+    Path("set").mkdir()
+    Path("set/linked").symlink_to("../photos")
+    Path("photos/back").symlink_to("../set")
+    listing = Path.iterdir
+
+    def guarded(folder):
+        if folder.name == "more":
+            raise PermissionError
+        return listing(folder)
+
+    monkeypatch.setattr(Path, "iterdir", guarded)
+    results = json.loads(command("run colour.onnx set --json", status=1).out)["results"]
+    failed = {result["file"]: "error" in result for result in results}
+    assert failed == {"set/linked/a.png": False, "set/linked/more": True}
+
+
+def test_an_archive_outlasts_a_run_that_gives_nothing(command, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    command("run colour.onnx photos -o all.npz")
+    before = Path("all.npz").read_bytes(), sorted(Path().iterdir())
+    Path("photos/more/broken.jpg").touch()
+    command("run colour.onnx photos/more -o all.npz", status=1)
+    monkeypatch.setattr(np, "save", interrupt)
+    command("run colour.onnx photos -o all.npz", status=130)
+    assert (Path("all.npz").read_bytes(), sorted(Path().iterdir())) == before
+
+
+def test_a_size_that_the_network_cannot_take_asks_for_another(command):
+    graph = "(float[1, 3, h, w] x) => (float[1, 3, h, h] y) { y = MatMul(x, x) }"
+    Path("square.onnx").write_bytes(serialize(graph))
+    assert "640x320, so give it a --size" in command("run square.onnx photos/a.png", status=1).err
+    assert "float32[1, 3, 8, 8]" in command("run square.onnx photos/a.png --size 8").out
+
+
+def test_images_may_follow_options(command):
+    Image.new("RGB", (9, 9), "blue").save("b.png")
+    output = command("run colour.onnx --top 1 photos/a.png --json b.png").out
+    assert [result["file"] for result in json.loads(output)["results"]] == ["photos/a.png", "b.png"]
+
+
+def test_damaged_exif_is_a_warning_of_one_line(command):
+    Image.new("RGB", (9, 9), "blue").save("b.jpg", exif=b"Exif\0\0MM\0*\0\0\0\x08" + b"\xff" * 30)
+    output, errors = command("run colour.onnx b.jpg --top 1")
+    assert output.endswith("class 2\n")
+    assert [line[:25] for line in errors.splitlines()] == ["tenon: warning: 'b.jpg': "]
+
+
+def test_read_image_gives_pixels_to_draw_on_or_tenons_error():
+    assert tenon.read_image(bytearray(Path("photos/a.png").read_bytes())).flags.writeable
+    for source, message in (("absent.png", "No such file"), ("photos", "directory"), (3, "a Path")):
+        with pytest.raises(tenon.InvalidError, match=message):
+            tenon.read_image(source)
+
+
+def test_a_name_that_is_not_utf8(command):
+    Path("photos/a.png").rename(os.fsdecode(b"photos/\xe9t\xe9.png"))
+    command("run colour.onnx photos --top 1 -o all.npz --draw drawn")
+    with np.load("all.npz") as saved:
+        assert saved[r"\udce9t\udce9.png/classes"].tolist() == [0]
+
+
+def test_steps_replace_an_engine_only_if_it_is_named_as_the_output(command):
+    command("build colour.onnx")
+    for steps in ("--images rgb", "--top 1"):
+        assert "needs an --output" in command(f"build colour.tenon {steps}", status=1).err
+    assert tenon.load("colour.tenon").inputs[0].name == "x"
+    command("build colour.tenon --images rgb -o colour.tenon")
+    assert tenon.load("colour.tenon").inputs[0].name == "rgb_image"
+
+
 @pytest.mark.parametrize("order", ["rgb", "bgr"])
 def test_a_built_engine_keeps_its_steps_and_labels(command, order):
     Path("labels.txt").write_text("it's red\ngreen\nblue\n")
@@ -130,6 +209,7 @@ def test_a_built_engine_keeps_its_steps_and_labels(command, order):
         ("run colour.onnx photos/more", "has no images"),
         ("run colour.onnx photos --draw photos", "needs another folder"),
         ("run colour.onnx photos -o all.npy", "must end in .npz"),
+        ("run colour.onnx photos --draw yolo.onnx", "--draw needs a folder"),
         ("run yolo.onnx photos --draw drawn", "--draw needs"),
         ("run yolo.onnx photos --top 3", "add --detect"),
         ("run yolo.onnx photos --min-score 0.5", "--min-score goes with --detect"),

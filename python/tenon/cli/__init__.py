@@ -7,7 +7,8 @@ import signal
 import sys
 import textwrap
 from collections.abc import Sequence
-from typing import NoReturn
+from itertools import takewhile
+from typing import Any, NoReturn
 
 import tenon
 from tenon.cli import bench, build, display, export, inspect, plugin, profile, quantize, run, verify
@@ -17,8 +18,16 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
 
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Files may come after options too, where plain parsing has stopped collecting them."""
+        namespace, rest = super().parse_known_args(args, namespace)
+        if self.get_default("execute") and hasattr(namespace, "inputs"):
+            files = list(takewhile(lambda word: not word.startswith("-"), rest))
+            namespace.inputs, rest = [*namespace.inputs, *files], rest[len(files) :]
+        return namespace, rest
 
-def _make_parser() -> argparse.ArgumentParser:
+
+def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="tenon",
         description="Runs, times and examines ONNX models.",
@@ -53,7 +62,7 @@ def _make_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status: 0, 1 after an error, or 2 for wrong usage."""
-    arguments = _make_parser().parse_args(argv)
+    arguments = make_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Names and labels may have letters that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -67,6 +76,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except (tenon.Error, OSError, MemoryError) as error:
-        display.print_error(str(error) or "out of memory")
+        display.print_error(display.reason_of(error))
         return 1
     return 0

@@ -49,6 +49,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def are_asked_for(arguments: argparse.Namespace) -> bool:
+    return bool(arguments.top or arguments.detect or arguments.labels)
+
+
 def is_attached(engine: tenon.Engine) -> bool:
     """Whether the engine gives answers already."""
     names = [info.name for info in engine.outputs]
@@ -83,7 +87,7 @@ def steps_for(
     if arguments.detect:
         return tenon.Detections(output=engine.outputs[0].name, **given)
     scores = next(filter(_holds_classes, engine.outputs), None)
-    if arguments.top or arguments.labels:
+    if are_asked_for(arguments):
         if scores is None:
             raise tenon.InvalidError(
                 "no output holds floats of shape [batch, classes]; for YOLO, add --detect"

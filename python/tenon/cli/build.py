@@ -9,6 +9,7 @@ from pathlib import Path
 
 import tenon
 from tenon._pipeline import is_image_input
+from tenon._writing import is_same_file
 from tenon.cli import answers, display, images, inputs, options
 
 EXAMPLES = """
@@ -68,12 +69,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    model = Path(arguments.model)
-    output = arguments.output or (model.resolve() if model.is_dir() else model).with_suffix(
-        ".tenon"
-    )
-    if output.exists() and output.samefile(arguments.model) and not tenon.read_engine_info(output):
-        raise tenon.InvalidError(f"'{output}' is the model itself; choose another --output")
+    output = options.output_or_beside_model(arguments, ".tenon")
+    if is_same_file(output, arguments.model):
+        if not tenon.read_engine_info(output):
+            raise tenon.InvalidError(f"'{output}' is the model itself; choose another --output")
+        if not arguments.output and (arguments.images or answers.are_asked_for(arguments)):
+            raise tenon.InvalidError(
+                f"steps cannot be taken out again, so adding them to '{output}' needs an --output"
+            )
     if arguments.device == "cpu" and (arguments.arch or arguments.tune):
         raise tenon.InvalidError("--arch and --tune are for a GPU; add --device cuda")
 

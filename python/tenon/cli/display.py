@@ -32,6 +32,12 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: repr(found[0])[1:-1], text)
 
 
+def reason_of(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"'{error.filename}': {error.strerror}"
+    return str(error) or "out of memory"
+
+
 def print_error(message: str) -> None:
     print("tenon:", printable(" ".join(message.splitlines())), file=sys.stderr)
 

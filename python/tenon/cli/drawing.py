@@ -8,6 +8,7 @@ from typing import Any
 from PIL import Image, ImageDraw, ImageFont
 
 from tenon._arrays import Array
+from tenon._writing import replacing
 
 _GOLDEN_TURN = 0.381966
 
@@ -37,7 +38,8 @@ def draw(pixels: Array, entries: Sequence[dict[str, Any]], path: Path) -> None:
         canvas.text((left + size // 4, top), caption, "black", font)
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    picture.save(path, quality=90)
+    with replacing(path) as draft:
+        picture.save(draft, quality=90)
 
 
 def _colour(index: int) -> tuple[int, ...]:

@@ -1,15 +1,17 @@
-"""Reading and writing arrays and labels."""
+"""Reading and writing arrays, labels and reports."""
 
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 import tenon
 from tenon._arrays import Array
+from tenon._writing import replacing
 
 ARRAY_SUFFIXES = (".npy", ".npz")
 
@@ -24,17 +26,31 @@ def read_arrays(path: Path) -> Array | dict[str, Array]:
         raise tenon.InvalidError(f"'{path}' is not a whole NumPy file of numbers") from error
 
 
-def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
-    """Writes an .npz file, or an .npy file of a lone array."""
-    if path.suffix == ".npy":
-        (array,) = arrays.values()
-        np.save(path, array)
-        return
-    # `np.savez` takes names as keywords, so it cannot save an array named "file".
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, array)
+@contextmanager
+def writing_arrays(path: Path | None) -> Iterator[Callable[[str, Array], None]]:
+    """Gives a function that adds an array to an .npz file, or writes the only one of an .npy file.
+
+    The file appears when the block ends well. Without a path, the arrays are dropped.
+    """
+    if path is None:
+        yield lambda name, array: None
+    elif path.suffix == ".npy":
+        with replacing(path) as draft:
+            yield lambda name, array: np.save(draft, array)
+    else:
+        # `np.savez` needs all at once, and as keywords, so it cannot save an array named "file".
+        with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+
+            def add(name: str, array: Array) -> None:
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, array)
+
+            yield add
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
 
 
 def read_labels(path: Path) -> list[str]:

@@ -3,14 +3,16 @@
 import argparse
 import functools
 import math
+import warnings
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 import tenon
 from tenon._arrays import Array
 from tenon._pipeline import in_channel_order, is_image_input
-from tenon.cli import options
+from tenon.cli import display, options
 
 _IMAGENET = tenon.ImageInput(
     fit="crop", crop=0.875, mean=(0.485, 0.456, 0.406), deviation=(0.229, 0.224, 0.225)
@@ -70,6 +72,14 @@ def given_options(arguments: argparse.Namespace) -> list[str]:
     return [f"--{name}" for name in _OPTIONS if getattr(arguments, name)]
 
 
+def _free_sides(info: tenon.TensorInfo) -> int:
+    return sum(isinstance(dim, str) for dim in info.shape[1:])
+
+
+def takes_size_of_image(info: tenon.TensorInfo, steps: tenon.ImageInput) -> bool:
+    return _free_sides(info) > 0 and not steps.width
+
+
 def steps_for(info: tenon.TensorInfo, arguments: argparse.Namespace) -> tenon.ImageInput:
     detects = getattr(arguments, "detect", False)
     usual = _YOLO if detects else _IMAGENET
@@ -78,7 +88,7 @@ def steps_for(info: tenon.TensorInfo, arguments: argparse.Namespace) -> tenon.Im
     fit = usual.fit
     if arguments.stretch or arguments.letterbox or arguments.crop:
         fit = "stretch" if arguments.stretch else "letterbox" if arguments.letterbox else "crop"
-    is_free = sum(isinstance(dim, str) for dim in info.shape[1:]) >= 2
+    is_free = _free_sides(info) >= 2
     width, height = arguments.size or (_YOLO_SIZE if detects and is_free else (0, 0))
     return tenon.ImageInput(
         fit=fit,
@@ -107,9 +117,20 @@ def as_attached_input(pixels: Array, info: tenon.TensorInfo) -> Array:
     return np.broadcast_to(in_channel_order(pixels, info), (*batch, *pixels.shape))
 
 
+def decode(path: Path) -> Array:
+    """What Pillow has to say of a file that it can read, such as damaged EXIF, becomes one line."""
+    with warnings.catch_warnings(record=True) as remarks:
+        warnings.simplefilter("default")
+        warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+        pixels = tenon.read_image(path)
+    for remark in remarks:
+        display.print_error(f"warning: '{path}': {remark.message}")
+    return pixels
+
+
 def read_image(path: Path, info: tenon.TensorInfo, arguments: argparse.Namespace) -> Array:
     """The image, upright, in the layout and type of `info`. It is repeated over a fixed batch."""
-    pixels = tenon.read_image(path)
+    pixels = decode(path)
     if is_image_input(info):
         refuse_options(arguments)
         return np.ascontiguousarray(as_attached_input(pixels, info))

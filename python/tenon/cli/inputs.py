@@ -50,6 +50,10 @@ def bare_images(engine: tenon.Engine, arguments: argparse.Namespace) -> list[Pat
     return [path for _, path in sources] if is_bare and is_whole else []
 
 
+def files_read(arguments: argparse.Namespace) -> list[Path]:
+    return [Path(arguments.model), *(_name_and_path(source)[1] for source in arguments.inputs)]
+
+
 def make_inputs(engine: tenon.Engine, arguments: argparse.Namespace) -> dict[str, Array]:
     infos = with_shapes(engine.inputs, arguments.shape)
     if not arguments.inputs:

@@ -90,6 +90,14 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
 
 
+def output_or_beside_model(arguments: argparse.Namespace, suffix: str) -> Path:
+    """--output, or else the name of the model's file or folder with another ending."""
+    model = Path(arguments.model)
+    model = model.resolve() if model.is_dir() else model
+    output: Path | None = arguments.output
+    return output or model.parent / (model.stem + suffix)
+
+
 def load_model(
     arguments: argparse.Namespace,
     model: Path | None = None,

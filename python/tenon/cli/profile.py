@@ -8,7 +8,8 @@ from pathlib import Path
 
 import tenon
 from tenon._json import to_json
-from tenon.cli import display, inputs, measures, options, page, trace
+from tenon._writing import check_destination
+from tenon.cli import display, files, inputs, measures, options, page, trace
 
 EXAMPLES = """
 tenon profile model.onnx --top 10
@@ -41,8 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    _check_name(arguments.html, "--html", (".html", ".htm"))
-    _check_name(arguments.trace, "--trace", (".json",))
+    _check_report(arguments, "html", (".html", ".htm"))
+    _check_report(arguments, "trace", (".json",))
     memory = {"before_loading": _resident_bytes()}
     engine = options.load_model(arguments)
     feed = inputs.make_inputs(engine, arguments)
@@ -54,9 +55,9 @@ def execute(arguments: argparse.Namespace) -> None:
     title = Path(arguments.model).name
     setting = display.setting_lines(arguments, engine, feed)
     if arguments.html:
-        arguments.html.write_text(page.page_of(title, setting, steps, memory), encoding="utf-8")
+        files.write_text(arguments.html, page.page_of(title, setting, steps, memory))
     if arguments.trace:
-        arguments.trace.write_text(to_json(trace.trace_of(title, steps)), encoding="ascii")
+        files.write_text(arguments.trace, to_json(trace.trace_of(title, steps)))
 
     listed = list(enumerate(steps))
     if arguments.sort or arguments.top:
@@ -69,10 +70,14 @@ def execute(arguments: argparse.Namespace) -> None:
     display.report(arguments, record, [*setting, *_tables(steps, listed, arguments.all_nodes)])
 
 
-def _check_name(path: Path | None, option: str, suffixes: tuple[str, ...]) -> None:
+def _check_report(arguments: argparse.Namespace, option: str, suffixes: tuple[str, ...]) -> None:
     """So that a slip, such as `--html model.onnx`, destroys nothing."""
-    if path and path.suffix.lower() not in suffixes:
-        raise tenon.InvalidError(f"the file for {option} must end in {suffixes[0]}, not '{path}'")
+    if path := getattr(arguments, option):
+        if path.suffix.lower() not in suffixes:
+            raise tenon.InvalidError(
+                f"the file for --{option} must end in {suffixes[0]}, not '{path}'"
+            )
+        check_destination(path, inputs.files_read(arguments))
 
 
 def _resident_bytes() -> int:

@@ -59,9 +59,8 @@ class _Folder:
         folder = arguments.data
         if not folder.is_dir():
             raise tenon.InvalidError(f"--data must be a folder, and '{folder}' is none")
-        arrays = sorted(
-            path for suffix in files.ARRAY_SUFFIXES for path in folder.rglob(f"[!.]*{suffix}")
-        )
+        inside = photographs.files_under(folder)
+        arrays = sorted(path for path in inside if path.suffix in files.ARRAY_SUFFIXES)
         self._paths = arrays or photographs.find([folder])
         declared = tenon.load(arguments.model, plugins=arguments.plugin).inputs
         self._infos = inputs.with_shapes(declared, arguments.shape)
@@ -77,7 +76,7 @@ class _Folder:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    output = arguments.output or Path(arguments.model).absolute().with_suffix(".int8.onnx")
+    output = options.output_or_beside_model(arguments, ".int8.onnx")
     samples = _Folder(arguments)
     try:
         with display.progress_bar("quantising") as progress:

@@ -1,15 +1,14 @@
 """Run a model on arrays, images or folders of images, and show or save what it gives."""
 
 import argparse
-import os
-import sys
 from pathlib import Path
 
 import tenon
-from tenon._arrays import Array
 from tenon._pipeline import is_image_input
-from tenon.cli import answers, display, drawing, files, images, inputs, options, photographs
-from tenon.cli.results import Result, lines_of, result_of
+from tenon._writing import check_destination
+from tenon.cli import answers, display, files, images, inputs, options, photographs
+from tenon.cli.image_runs import ImageRuns
+from tenon.cli.results import lines_of, result_of
 
 EXAMPLES = """
 tenon run classifier.onnx photo.jpg --labels config.json
@@ -40,27 +39,30 @@ def execute(arguments: argparse.Namespace) -> None:
     engine = options.load_model(arguments)
     sources = inputs.bare_images(engine, arguments)
     answer = answers.steps_for(engine, arguments, bool(sources) and not arguments.output)
-    image = None
+    image, keeps_size = None, False
     if sources and is_image_input(engine.inputs[0]):
         images.refuse_options(arguments)
     elif sources:
         image = images.steps_for(engine.inputs[0], arguments)
+        keeps_size = images.takes_size_of_image(engine.inputs[0], image)
     labels = answers.labels_for(engine, arguments)
     if image or answer:
         engine = options.load_model(arguments, image=image, answer=answer)
 
     is_several = len(sources) > 1 or any(source.is_dir() for source in sources)
     _check_destinations(engine, sources, is_several, arguments)
+    runs = ImageRuns(engine, labels, arguments, keeps_size)
     if is_several:
-        _run_several(engine, photographs.find(sources, arguments.draw), labels, arguments)
+        runs.several(photographs.find(sources, arguments.draw))
         return
     if sources:
-        outputs, result = _run_image(engine, sources[0], sources[0].name, labels, arguments)
+        outputs, result = runs.one(sources[0], sources[0].name)
     else:
         outputs = engine.run(inputs.make_inputs(engine, arguments))
         result = result_of(engine, outputs, labels)
-    if arguments.output:
-        files.write_arrays(arguments.output, outputs)
+    with files.writing_arrays(arguments.output) as save:
+        for name, array in outputs.items():
+            save(name, array)
     display.report(arguments, {"results": [result]}, lines_of(result))
 
 
@@ -72,63 +74,11 @@ def _check_destinations(
         suffixes = files.ARRAY_SUFFIXES if is_lone else (".npz",)
         if output.suffix not in suffixes:
             raise tenon.InvalidError(f"for these outputs -o must end in {' or '.join(suffixes)}")
-        if not output.parent.is_dir():
-            raise tenon.InvalidError(f"cannot write '{output}': there is no such folder")
+        check_destination(output, inputs.files_read(arguments))
     if folder := arguments.draw:
         if not sources or not answers.is_attached(engine):
             raise tenon.InvalidError("--draw needs images, and classes or boxes (--top, --detect)")
         if any(source.resolve().is_relative_to(folder.resolve()) for source in sources):
             raise tenon.InvalidError(f"'{folder}' holds the images; --draw needs another folder")
-        folder.mkdir(parents=True, exist_ok=True)
-
-
-def _run_image(
-    engine: tenon.Engine, path: Path, name: str, labels: list[str], arguments: argparse.Namespace
-) -> tuple[dict[str, Array], Result]:
-    """`name` is the file's place among the drawn pictures."""
-    pixels = tenon.read_image(path)
-    outputs = engine.run(images.as_attached_input(pixels, engine.inputs[0]))
-    height, width, _ = pixels.shape
-    result: Result = {"file": str(path), "width": width, "height": height}
-    result |= result_of(engine, outputs, labels)
-    if arguments.draw:
-        # The old ending stays, since a.png and a.jpg may both be there.
-        result["drawn"] = str(drawn := arguments.draw / f"{name}.jpg")
-        drawing.draw(pixels, result.get("boxes") or result.get("classes", []), drawn)
-    return outputs, result
-
-
-def _run_several(
-    engine: tenon.Engine, paths: list[Path], labels: list[str], arguments: argparse.Namespace
-) -> None:
-    """A file that fails is reported at the end, after the rest are done."""
-    root = os.path.commonpath([path.parent.resolve() for path in paths])
-    results: list[Result] = []
-    arrays: dict[str, Array] = {}
-    # Results that scroll by on the terminal show the progress themselves.
-    is_watched = sys.stdout.isatty() and not arguments.json
-    with display.progress_bar("images") as progress:
-        for path in paths:
-            name = str(path.parent.resolve().relative_to(root) / path.name)
-            try:
-                outputs, result = _run_image(engine, path, name, labels, arguments)
-            except (tenon.Error, OSError) as error:
-                outputs, result = {}, {"file": str(path), "error": str(error)}
-            results.append(result)
-            if arguments.output:
-                arrays |= {f"{name}/{key}": array for key, array in outputs.items()}
-            if not arguments.json and "error" not in result:
-                title = f"[{len(results)}/{len(paths)}] {display.printable(str(path))}"
-                print(title, *lines_of(result), sep="\n")
-            if not is_watched:
-                progress(len(results), len(paths))
-    if arguments.output:
-        files.write_arrays(arguments.output, arrays)
-    display.report(arguments, {"results": results}, [])
-
-    failed = [result for result in results if "error" in result]
-    for result in failed:
-        place = "" if result["file"] in result["error"] else f"'{result['file']}': "
-        display.print_error(place + result["error"])
-    if failed:
-        raise tenon.Error(f"{len(failed)} of {len(paths)} images failed")
+        if folder.exists() and not folder.is_dir():
+            raise tenon.InvalidError(f"--draw needs a folder, and '{folder}' is a file")
