@@ -74,6 +74,30 @@ def test_errors_have_onnx_runtimes_names(runtime, model):
 
 
 @on_both
+def test_the_liberties_of_a_feed(runtime):
+    session = runtime.InferenceSession(
+        serialize("(float[n, 2] x, float k) => (float[n, 2] y) { y = Mul(x, k) }"), providers=[CPU]
+    )
+    for k in (np.array(2, np.float32), np.float32([2]), [2]):
+        (y,) = session.run(np.array(["y"]), {"x": X, "k": k, "unused": None})
+        assert y.tolist() == [[2, -4], [6, 8]]
+    for feed in ({"x": X}, {"x": X, "K": X}):
+        with pytest.raises(ValueError, match="missing"):
+            session.run(None, feed)
+
+
+@on_both
+def test_a_session_keeps_the_options_that_it_was_made_with(runtime, model):
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 2
+    session = runtime.InferenceSession(model, options, [CPU])
+    options.intra_op_num_threads = 1
+    assert session.get_session_options().intra_op_num_threads == 2
+    assert runtime.get_version_string() == runtime.__version__
+    assert type(session) is runtime.capi.onnxruntime_inference_collection.InferenceSession
+
+
+@on_both
 def test_bound_memory_is_read_and_written_in_place(runtime, model):
     session = runtime.InferenceSession(model, providers=[CPU])
     x, y = X.copy(), np.zeros_like(X)
@@ -130,6 +154,19 @@ def test_options_that_matter_are_honoured(model, tmp_path):
     assert (session.engine.threads, session.get_inputs()[0].shape) == (3, [2, 2])
     saved = onnxruntime.InferenceSession(options.optimized_model_filepath, providers=[CPU])
     np.testing.assert_array_equal(saved.run(["y"], {"x": X}), session.run(["y"], {"x": X}))
+
+
+def test_the_optimised_model_is_written_at_every_start_but_not_over_the_model(model, tmp_path):
+    (source := tmp_path / "model.onnx").write_bytes(model)
+    options = ort.SessionOptions()
+    options.optimized_model_filepath = str(tmp_path / "model.onnx.optimized")
+    for _ in range(2):
+        ort.InferenceSession(source, options)
+    assert ort.InferenceSession(options.optimized_model_filepath).get_inputs()[0].name == "x"
+    options.optimized_model_filepath = str(source)
+    with pytest.raises(tenon.InvalidError, match="one of the files that are read"):
+        ort.InferenceSession(source, options)
+    assert source.read_bytes() == model
 
 
 def test_options_that_would_change_results_are_refused(model):

@@ -6,6 +6,7 @@
 
 import sys
 
+from tenon import _core
 from tenon._errors import InvalidError
 from tenon.ort import capi
 from tenon.ort._binding import IOBinding
@@ -30,21 +31,36 @@ __all__ = [
     "NodeArg",
     "OrtValue",
     "RunOptions",
+    "SessionIOBinding",
     "SessionOptions",
     "__version__",
     "capi",
     "disable_telemetry_events",
+    "enable_telemetry_events",
     "get_all_providers",
     "get_available_providers",
+    "get_build_info",
     "get_device",
+    "get_version_string",
     "install",
     "preload_dlls",
     "set_default_logger_severity",
     "set_default_logger_verbosity",
 ]
 
-__version__ = "1.24.0"
+__version__ = "1.32.0"
 """The release of ONNX Runtime whose API this follows. Programs compare it, so it is not Tenon's."""
+
+
+SessionIOBinding = IOBinding
+
+
+def get_version_string() -> str:
+    return __version__
+
+
+def get_build_info() -> str:
+    return f"Tenon {_core.version}, with the API of ONNX Runtime {__version__}"
 
 
 def install() -> None:
@@ -53,7 +69,7 @@ def install() -> None:
         raise InvalidError(
             "onnxruntime has been imported already; call tenon.ort.install() before that"
         )
-    for name in ("", ".capi", ".capi.onnxruntime_pybind11_state"):
+    for name in ("", ".capi", *(f".capi.{module}" for module in capi.__all__)):
         sys.modules[f"onnxruntime{name}"] = sys.modules[__name__ + name]
 
 
@@ -61,5 +77,5 @@ def _accept(*arguments: object, **keywords: object) -> None:
     """Does nothing: Tenon has no log and no telemetry, and finds the GPU's libraries itself."""
 
 
-disable_telemetry_events = preload_dlls = _accept
+disable_telemetry_events = enable_telemetry_events = preload_dlls = _accept
 set_default_logger_severity = set_default_logger_verbosity = _accept

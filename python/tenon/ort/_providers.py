@@ -85,7 +85,8 @@ def _pair(
     pairs = []
     for index, entry in enumerate(providers):
         name, own = (entry, options[index] if options else {}) if isinstance(entry, str) else entry
-        pairs.append((name, {key: str(value) for key, value in own.items() if value is not None}))
+        texts = {key: str(value) for key, value in (own or {}).items() if value is not None}
+        pairs.append((name, texts))
     return pairs
 
 

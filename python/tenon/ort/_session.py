@@ -1,18 +1,22 @@
 """`InferenceSession`, on an `Engine`."""
 
+import copy
 import os
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import tenon
 from tenon._errors import Error, InvalidError
+from tenon._writing import check_destination, replacing
 from tenon.ort import _providers
 from tenon.ort._binding import IOBinding
+from tenon.ort._feeds import as_inputs
 from tenon.ort._options import RunOptions, SessionOptions
 from tenon.ort._types import type_name
 from tenon.ort._value import OrtValue
@@ -50,10 +54,10 @@ class InferenceSession:
         **hints: object,
     ) -> None:
         self._model = path_or_bytes
-        self._options = options = sess_options or SessionOptions()
+        self._options = options = copy.deepcopy(sess_options) or SessionOptions()
         self._load(_providers.choose(providers, provider_options))
         if options.optimized_model_filepath:
-            tenon.export(self._engine, options.optimized_model_filepath)
+            self._export(Path(options.optimized_model_filepath))
         if options.enable_profiling:
             warnings.warn("tenon.ort writes no profile; use `tenon profile --trace`", stacklevel=2)
 
@@ -69,14 +73,14 @@ class InferenceSession:
         run_options: RunOptions | None = None,
     ) -> list[Any]:
         """The named outputs, or all in the model's order, as NumPy arrays."""
-        if run_options is None:
+        if run_options is None and input_feed.keys() == self._plain_names:
             for value in input_feed.values():
                 if type(value) is not np.ndarray:
                     break
             else:
                 return self._select(self._engine.run(input_feed), output_names)
         outputs = self._select(self._run(input_feed, None, run_options), output_names)
-        return [np.asarray(each) if _is_on_gpu(each) else each for each in outputs]
+        return [np.asarray(each) for each in outputs]
 
     def run_with_ort_values(
         self,
@@ -167,6 +171,16 @@ class InferenceSession:
             self._options._plugins,
         )
         self._provider = provider
+        # A feed of arrays by just these names needs no care, which would double a small run's time.
+        inputs = self._engine.inputs
+        has_scalar = not all(info.shape for info in inputs)
+        self._plain_names: object = None if has_scalar else {info.name for info in inputs}
+
+    def _export(self, path: Path) -> None:
+        """It replaces a file of any name, since programs write theirs at every start."""
+        check_destination(path, [] if isinstance(self._model, bytes) else [self._model])
+        with replacing(path, ".onnx") as draft:
+            tenon.export(self._engine, draft)
 
     def _describe(self, infos: list[tenon.TensorInfo]) -> list[NodeArg]:
         def size(dim: int | str) -> int | str:
@@ -179,12 +193,11 @@ class InferenceSession:
     ) -> dict[str, Any]:
         if options is not None and options.terminate:
             raise Error("the run was stopped by RunOptions.terminate")
-        dtypes = {info.name: info.dtype for info in self._engine.inputs}
-        inputs = {name: _as_tensor(name, value, dtypes.get(name)) for name, value in feed.items()}
+        inputs = as_inputs(feed, self._engine.inputs)
         return self._engine.run(inputs, out, self._provider.stream)
 
     def _select(self, outputs: dict[str, Any], names: Sequence[str] | None) -> list[Any]:
-        if not names:
+        if names is None or len(names) == 0:
             return list(outputs.values())
         try:
             return [outputs[name] for name in names]
@@ -197,17 +210,3 @@ class InferenceSession:
         for name in names:
             if name not in known:
                 raise InvalidError(f"the model has no output {name!r}; it has {known}")
-
-
-def _is_on_gpu(output: object) -> bool:
-    return isinstance(output, tenon.DeviceArray)
-
-
-def _as_tensor(name: str, value: object, dtype: np.dtype[Any] | None) -> Any:
-    """A list has no element type of its own, so it takes the input's."""
-    if isinstance(value, OrtValue):
-        return value._array
-    try:
-        return np.array(value, dtype) if isinstance(value, list) else value
-    except (OverflowError, TypeError, ValueError) as error:
-        raise InvalidError(f"input {name!r} is not an array of {dtype}: {error}") from error

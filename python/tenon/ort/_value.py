@@ -28,14 +28,19 @@ class OrtValue:
 
     @classmethod
     def ortvalue_from_numpy(
-        cls, numpy_obj: Array, /, device_type: str = "cpu", device_id: int = 0
+        cls, numpy_obj: Array, /, device_type: str = "cpu", device_id: int = 0, vendor_id: int = -1
     ) -> "OrtValue":
         dense = np.asarray(as_input("value", numpy_obj))
         return cls(_core.to_device(dense, device_id) if is_gpu(device_type) else dense)
 
     @classmethod
     def ortvalue_from_shape_and_type(
-        cls, shape: Sequence[int], element_type: Any, device_type: str = "cpu", device_id: int = 0
+        cls,
+        shape: Sequence[int],
+        element_type: Any,
+        device_type: str = "cpu",
+        device_id: int = 0,
+        vendor_id: int = -1,
     ) -> "OrtValue":
         zeros = np.zeros(shape, as_dtype(element_type))
         return cls.ortvalue_from_numpy(zeros, device_type, device_id)
