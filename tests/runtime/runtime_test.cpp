@@ -1,7 +1,7 @@
 // Runs engine files with nothing but the runtime library. Each file's metadata holds its test
 // cases, as save_sample.py describes.
 //
-// usage: runtime_test INSTRUCTION_SET|any ENGINE...
+// usage: runtime_test INSTRUCTION_SET|any [PLUGIN.so...] ENGINE...
 
 #include <cmath>
 #include <iostream>
@@ -40,8 +40,9 @@ void check_close(const std::string& name, const tenon::Tensor& actual,
   }
 }
 
-void check_engine(const char* path, const std::string& instruction_set) {
-  const tenon::Engine engine = tenon::load(path, {.threads = 2});
+void check_engine(const char* path, const tenon::Options& options,
+                  const std::string& instruction_set) {
+  const tenon::Engine engine = tenon::load(path, options);
   require(instruction_set == "any" || engine.instruction_set() == instruction_set,
           "the kernels use " + engine.instruction_set() + ", not " + instruction_set);
   const tenon::Metadata& metadata = engine.metadata();
@@ -76,8 +77,15 @@ void check_refused(std::string_view bytes, const std::string& wanted) {
 
 int main(int count, char** arguments) {
   try {
-    require(count > 2, "usage: runtime_test INSTRUCTION_SET|any ENGINE...");
-    for (int i = 2; i < count; ++i) check_engine(arguments[i], arguments[1]);
+    require(count > 2, "usage: runtime_test INSTRUCTION_SET|any [PLUGIN.so...] ENGINE...");
+    tenon::Options options{.threads = 2};
+    for (const char* path : std::span(arguments, count).subspan(2)) {
+      if (std::string_view(path).ends_with(".so")) {
+        options.plugins.emplace_back(path);
+      } else {
+        check_engine(path, options, arguments[1]);
+      }
+    }
     check_refused("\x08\x08\x12\x07pytorch", "the runtime library has no importer");
     check_refused("some text", "is not an engine: it starts with \"some text\"");
   } catch (const std::exception& error) {

@@ -7,6 +7,8 @@ Each format version leaves one such file in this folder, which is never saved ag
 """
 
 import sys
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import onnx.numpy_helper
@@ -95,6 +97,13 @@ _WEIGHTS = {
 }
 
 
+def model_of(text: str, weights: Mapping[str, NDArray[Any]]) -> bytes:
+    proto = onnx.parser.parse_model(text)
+    for name, array in weights.items():
+        proto.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
+    return proto.SerializeToString()
+
+
 def model() -> bytes:
     generator = np.random.default_rng(0)
     arrays = {
@@ -102,10 +111,7 @@ def model() -> bytes:
     }
     # Seven bits, since ONNX Runtime saturates with more on some x86 CPUs.
     small = generator.integers(-64, 64, (5, 3, 3, 3), np.int8)
-    proto = onnx.parser.parse_model(_TEXT)
-    for name, array in {**arrays, "w_bytes": small}.items():
-        proto.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
-    return proto.SerializeToString()
+    return model_of(_TEXT, {**arrays, "w_bytes": small})
 
 
 def cases() -> list[Arrays]:
@@ -122,21 +128,24 @@ def cases() -> list[Arrays]:
     ]
 
 
-def _as_text(array: NDArray[np.float32]) -> str:
-    return " ".join(map(str, [array.ndim, *array.shape, *array.flat]))
+def as_metadata(cases: list[Arrays]) -> dict[str, str]:
+    """Each case has the inputs and the outputs."""
+    return {"cases": str(len(cases))} | {
+        f"{number} {name}": " ".join(map(str, [array.ndim, *array.shape, *array.flat]))
+        for number, case in enumerate(cases)
+        for name, array in case.items()
+    }
 
 
 def main(path: str) -> None:
     engine = tenon.load(model())
     peer = onnxruntime.InferenceSession(model())
     names = [info.name for info in engine.outputs]
-    metadata = {"cases": str(len(cases()))}
-    for number, inputs in enumerate(cases()):
+    solved = []
+    for inputs in cases():
         engine.run(inputs)
-        outputs = dict(zip(names, peer.run(names, inputs), strict=True))
-        for name, array in (inputs | outputs).items():
-            metadata[f"{number} {name}"] = _as_text(array)
-    engine.save(path, metadata)
+        solved.append(inputs | dict(zip(names, peer.run(names, inputs), strict=True)))
+    engine.save(path, as_metadata(solved))
 
 
 if __name__ == "__main__":
