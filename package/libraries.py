@@ -5,6 +5,7 @@ with whatever a package such as PyTorch has made global, and it merges C++'s "un
 the whole process. So the symbols get new names too.
 """
 
+import functools
 import os
 import re
 import shutil
@@ -39,7 +40,7 @@ def bundle(own: list[Path], folder: Path) -> list[Path]:
     private = {name for name in _symbols(files) - _symbols(system) if not _PUBLIC.search(name)}
     for file in files:
         # First, because strip can spoil a file that patchelf has rearranged.
-        _run("strip", "--strip-unneeded", file)
+        _run(tool("strip"), "--strip-unneeded", file)
         _check_versions(file)
         _rename_symbols(file, private)
         replaced = [word for pair in new_names.items() for word in ("--replace-needed", *pair)]
@@ -56,6 +57,12 @@ def _run(*command: str | Path) -> str:
     return subprocess.check_output(command, text=True)
 
 
+@functools.cache
+def tool(name: str) -> str:
+    """The path of one of the toolchain's binutils, which a new machine lacks."""
+    return _run("g++", f"-print-prog-name={name}").strip()
+
+
 def _dependencies(file: Path) -> dict[str, Path]:
     listing = _run("ldd", file)
     if missing := re.findall(r"(\S+) => not found", listing):
@@ -65,7 +72,7 @@ def _dependencies(file: Path) -> dict[str, Path]:
 
 def _symbols(files: Iterable[Path], *kinds: str) -> set[str]:
     """By default those that are defined. The names of versions, of type A, do not count."""
-    listing = _run("nm", "--dynamic", "--portability", *(kinds or ["--defined-only"]), *files)
+    listing = _run(tool("nm"), "--dynamic", "--portability", *(kinds or ["--defined-only"]), *files)
     return set(re.findall(r"^([^@\s]+)\S* [^A\s] ", listing, re.MULTILINE))
 
 
@@ -79,7 +86,7 @@ def _rename_symbols(file: Path, private: set[str]) -> None:
 
 
 def _check_versions(file: Path) -> None:
-    listing = _run("nm", "--dynamic", "--undefined-only", file)
+    listing = _run(tool("nm"), "--dynamic", "--undefined-only", file)
     for symbol, family, version in re.findall(r"(\S+)@(GLIBC|GCC)_([\d.]+)", listing):
         if tuple(map(int, version.split("."))) > _NEWEST_VERSIONS[family]:
             raise SystemExit(f"{file.name} needs {symbol} of {family} {version}, above the floor")

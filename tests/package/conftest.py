@@ -1,6 +1,7 @@
 """These test what `make test-package` has packed and installed into TENON_PACKAGES."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import onnx.parser
@@ -11,6 +12,20 @@ from PIL import Image
 @pytest.fixture(scope="session")
 def packages():
     return Path(os.environ["TENON_PACKAGES"])
+
+
+@pytest.fixture
+def build(packages):
+    """Builds a CMake project on the installed package, into the folder "out"."""
+
+    def run(source):
+        settings = (f"-DCMAKE_PREFIX_PATH={packages}", "-DTENON_PLUGIN_CUDA=OFF")
+        compilers = ("-DCMAKE_CXX_COMPILER=g++", "-DCMAKE_C_COMPILER=gcc")
+        places = ("-S", source, "-Bout", "-GNinja", "-DCMAKE_BUILD_TYPE=Debug")
+        subprocess.run(["cmake", *places, *settings, *compilers], check=True)
+        subprocess.run(["cmake", "--build", "out"], check=True)
+
+    return run
 
 
 @pytest.fixture(autouse=True)

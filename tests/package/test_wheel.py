@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from package.libraries import tool
+
 ROOT = Path(__file__).parents[2]
 PEERS = ("onnx", "onnxruntime")
 USE = """
@@ -70,7 +72,7 @@ def test_it_needs_nothing_of_the_checkout_or_the_toolchain(package):
 
 def test_every_symbol_is_tenons(package):
     libraries = list(package.glob("**/*.so*"))
-    listing = run("nm", "--dynamic", "--defined-only", "--portability", *libraries)
+    listing = run(tool("nm"), "--dynamic", "--defined-only", "--portability", *libraries)
     symbols = (line.split() for line in listing.splitlines() if not line.endswith(":"))
     names = {name for name, kind, *_ in filter(None, symbols) if kind != "A"}
     assert {name for name in names if "tenon" not in name} == {"PyInit__core"}
