@@ -115,7 +115,7 @@ View mask_of(Planner& planner, ValueId value, int64_t keys) {
   View mask = planner.input(value, Layout::unit_inner);
   if (mask.shape.back() == keys) return mask;
   Shape shape = mask.shape;
-  shape.back() = keys;
+  shape.at(shape.size() - 1) = keys;
   View repeated = planner.temporary(DType::f32, shape);
   planner.emit(copy_step(planner.machine(), broadcast(mask, shape), repeated));
   return repeated;
@@ -133,7 +133,7 @@ bool plan_node(Planner& planner, const Node& node, const prim::Attention& attent
   step.reads = {planner.input(node.inputs[0], Layout::unit_inner), planner.input(node.inputs[1]),
                 planner.input(node.inputs[2])};
   const int64_t depth = step.reads[1].shape.back();
-  const int64_t keys = step.reads[1].shape.at(step.reads[1].rank() - 2);
+  const int64_t keys = step.reads[1].shape.end()[-2];
   if (node.inputs.size() > 3) step.reads.push_back(mask_of(planner, node.inputs[3], keys));
   const View output = planner.output(node.outputs[0], Layout::unit_inner);
   const int64_t width = output.shape.back();
