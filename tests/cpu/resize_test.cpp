@@ -60,6 +60,25 @@ TEST(Resize, MatchesTheReferenceOnAnyAxes) {
   }
 }
 
+TEST(Resize, ReadsBytesWithoutStoringThemAsFloats) {
+  Random random(4);
+  for (int trial = 0; trial < trials(40); ++trial) {
+    const Shape shape{random.integer(1, 2), random.integer(2, 12), random.integer(2, 60),
+                      random.pick<int64_t>({1, 3, 3, 4})};
+    prim::Resize resize = random_resize(random, 4);
+    for (const int axis : {1, 2}) resize.axes[axis] = random_axis(random, shape[axis]);
+    Builder builder;
+    const ValueId bytes = builder.input("x", {DType::u8, to_dims(shape)});
+    ValueId y = builder.add(
+        resize, {builder.map({bytes}, [](auto in) { return cast(in[0], DType::f32); })});
+    if (random.chance()) y = builder.map({y}, [](auto in) { return in[0] * 0.5 - 3; });
+    builder.output("y", y);
+    const Graph graph = std::move(builder).finish();
+    EXPECT_EQ(expect_matches_reference(graph, random_inputs(graph, random)),
+              std::vector<std::string>{"resize"});
+  }
+}
+
 TEST(Resize, EnlargesIntoChannelsFirstOutputs) {
   Random random(3);
   for (const Mode mode : {Mode::nearest, Mode::linear}) {

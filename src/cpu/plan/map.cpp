@@ -53,7 +53,7 @@ void plan_program(Planner& planner, const Node& node, AnyProgram program) {
 }  // namespace
 
 bool plan_node(Planner& planner, const Node& node, const prim::Map& map) {
-  if (plan_layers(planner, node)) return true;
+  if (plan_layers(planner, node) || plan_resize_of_bytes(planner, node)) return true;
   if (std::optional<Program> program = assemble(map.expr, static_cast<int>(node.inputs.size()))) {
     plan_program(planner, node, std::move(*program));
     return true;

@@ -28,6 +28,8 @@ bool plan_narrow_map(Planner& planner, const Node& node, const prim::Map& map);
 
 /// A nearest-neighbour `Resize` in any type.
 bool plan_nearest(Planner& planner, const Node& node, const prim::Resize& resize);
+/// Takes a `Map` that only turns uint8 images into floats, together with the `Resize` after it.
+bool plan_resize_of_bytes(Planner& planner, const Node& map);
 
 /// A float `MatMul` whose right operand is batched, or not a constant.
 bool plan_batched_matmul(Planner& planner, const Node& node);

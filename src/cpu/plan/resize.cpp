@@ -105,6 +105,38 @@ void emit_resize(Planner& planner, View input, View output, Tables tables, float
 
 }  // namespace
 
+bool plan_resize_of_bytes(Planner& planner, const Node& map) {
+  const std::vector<expr::Instruction>& code = map.as<prim::Map>()->expr.code;
+  const Node* next = planner.follower(map.outputs[0]);
+  const auto* resize = next != nullptr ? next->as<prim::Resize>() : nullptr;
+  if (resize == nullptr || code.size() != 2 || code[0].dtype != DType::u8 ||
+      code[1].op != expr::Op::cast || code[1].dtype != DType::f32) {
+    return false;
+  }
+  const Shape shape = planner.shape(map.inputs[0]);
+  const ValueId result = next->outputs[0];
+  if (shape.size() != 4 || element_count(planner.shape(result)) == 0 ||
+      planner.upsamplings().repeats(result))
+    return false;
+  Tables tables = tables_of(*resize, shape);
+  if (tables[0] || !tables[1] || !tables[2] || tables[3]) return false;
+
+  View input = planner.input(map.inputs[0], Layout::dense);
+  planner.absorb_follower();
+  auto [output, epilogue] = planner.fused_output(Layout::unit_inner);
+  const RowCopy to_floats = [count = shape[2] * shape[3], kernels = rescale_kernels()](
+                                const void* from, void* to) {
+    constexpr float kOne = 1;
+    constexpr float kZero = 0;
+    kernels.rescale({.first = {DType::u8}}, {1, count, {from, 0, 1}, {}, &kOne, &kZero, false, to});
+  };
+  planner.emit(resampling_step(
+      planner.machine(),
+      {std::move(input), std::move(output), std::move(*tables[1]), std::move(*tables[2]),
+       resize->extrapolation, std::move(epilogue), false, to_floats}));
+  return true;
+}
+
 bool plan_node(Planner& planner, const Node& node, const prim::Resize& resize) {
   const Shape shape = planner.shape(node.inputs[0]);
   if (shape.empty()) return false;
