@@ -1,6 +1,7 @@
 #include "tenon/engine.h"
 
 #include "base/recycling.h"
+#include "engine/boundary.h"
 #include "engine/file/engine_file.h"
 #include "engine/prepare.h"
 
@@ -44,7 +45,7 @@ void Engine::save(const std::filesystem::path& path) const {
 
 void Engine::save(const std::filesystem::path& path, const Metadata& metadata) const {
   engine::prepare(*model_, {});
-  file::save(*model_, path, metadata);
+  engine::for_caller([&] { file::save(*model_, path, metadata); });
 }
 
 const Metadata& Engine::metadata() const {

@@ -71,8 +71,10 @@ Engine preprocessor(const TensorInfo& input, const Options& options) {
   }
   Builder builder;
   builder.output(input.name, builder.input(input.name, std::move(type)));
-  return engine_of({engine::with_pipeline(std::move(builder).finish(), options)},
-                   engine::make_backend(options), options);
+  return engine::for_caller([&] {
+    return engine_of({engine::with_pipeline(std::move(builder).finish(), options)},
+                     engine::make_backend(options), options);
+  });
 }
 
 }  // namespace tenon

@@ -1,6 +1,7 @@
 // What Tenon::tenon has beyond the runtime: the importers, the passes and the exporters.
 
 #include "base/fail.h"
+#include "engine/boundary.h"
 #include "engine/file/atomic_file.h"
 #include "engine/file/signature.h"
 #include "engine/import.h"
@@ -69,7 +70,7 @@ std::vector<std::byte> export_for_tensorrt(const Graph& graph, bool half) {
 namespace tenon {
 
 std::vector<std::byte> to_onnx(const Engine& engine, const ExportOptions& options) {
-  return export_onnx(engine.model().graph, options);
+  return engine::for_caller([&] { return export_onnx(engine.model().graph, options); });
 }
 
 void export_onnx(const Engine& engine, const std::filesystem::path& path,
@@ -80,7 +81,8 @@ void export_onnx(const Engine& engine, const std::filesystem::path& path,
 }
 
 std::string to_mlir(const Engine& engine, MlirWeights weights) {
-  return mlir::write_graph(engine.model().graph, weights == MlirWeights::included);
+  return engine::for_caller(
+      [&] { return mlir::write_graph(engine.model().graph, weights == MlirWeights::included); });
 }
 
 }  // namespace tenon

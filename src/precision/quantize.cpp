@@ -1,6 +1,7 @@
 #include <bit>
 #include <cmath>
 
+#include "engine/boundary.h"
 #include "engine/file/atomic_file.h"
 #include "engine/options.h"
 #include "onnx/export.h"
@@ -37,6 +38,7 @@ class Quantizer {
         options_{.threads = options.threads},
         layers_(Layer::find(model_.body)) {
     if (layers_.empty()) invalid("the model has no convolution or product with float32 weights");
+    check_pins();
     for (int64_t sample = 0; sample < samples.count; ++sample) {
       const bool is_held_out = (samples.count - 1 - sample) % kHeldOutPeriod == 0;
       (is_held_out ? held_out_ : calibrating_).push_back(sample);
@@ -58,6 +60,18 @@ class Quantizer {
   }
 
  private:
+  /// Other nodes are never quantised, or are folded into a layer, so their pins would do nothing.
+  void check_pins() const {
+    for (const std::string& pattern : pinned_.patterns) {
+      if (std::ranges::none_of(layers_, [&](const Layer& layer) {
+            return NodePatterns::matches(pattern, model_.body.calls[layer.call].name);
+          })) {
+        invalid("the pin '{}' matches no convolution or product; name one as the report does",
+                pattern);
+      }
+    }
+  }
+
   void advance(int64_t runs) {
     done_runs_ = std::min(done_runs_ + runs, all_runs_);
     if (quantizing_.progress) quantizing_.progress(done_runs_, all_runs_);
@@ -151,6 +165,34 @@ class Quantizer {
   int64_t all_runs_ = 0;
 };
 
+QuantizeReport write_quantized(OnnxModel source, const std::filesystem::path& path,
+                               const Samples& samples, const QuantizeOptions& quantizing,
+                               const Options& options) {
+  if (const ops::Call* call = quantized_call(source.model)) {
+    invalid("the model is quantised already, as {} shows; give the float32 model",
+            describe({{call->name, call->op.type}}));
+  }
+  // Opened first, so that a path that cannot be written costs no calibration.
+  file::AtomicFile file(path, file::AtomicFile::Kind::onnx);
+
+  // The optimised graph has its norms folded into weights, and exports with per-channel opsets.
+  ops::Model floats{.standard = importer::standard_functions(),
+                    .operators = source.model.operators};
+  OnnxDraft draft = draft_onnx(optimize(lower(source.model, options)), {});
+  floats.body = std::move(draft.body);
+  floats.opsets = draft.document.opsets();
+  for (const Port& port : draft.graph.inputs) {
+    floats.body.inputs.push_back(port.name);
+    floats.input_types.push_back(draft.graph.type(port.value));
+  }
+  restore_names(floats, draft.document, source.model, samples, {.threads = options.threads});
+
+  auto [body, report] = Quantizer(std::move(floats), samples, quantizing, options).run();
+  file.write(0, exporter::write_model(draft.graph, body, draft.document, source.metadata));
+  file.commit();
+  return std::move(report);
+}
+
 }  // namespace
 }  // namespace precision
 
@@ -169,31 +211,10 @@ QuantizeReport quantize(const OnnxSource& model, const std::filesystem::path& pa
       source != nullptr && std::filesystem::equivalent(*source, path, unknown)) {
     invalid("'{}' is the model itself; write to another file", path.string());
   }
-  OnnxModel source = precision::read(model, options);
-  if (const ops::Call* call = precision::quantized_call(source.model)) {
-    invalid("the model is quantised already, as {} shows; give the float32 model",
-            describe({{call->name, call->op.type}}));
-  }
-  // Opened first, so that a path that cannot be written costs no calibration.
-  file::AtomicFile file(path, file::AtomicFile::Kind::onnx);
-
-  // The optimised graph has its norms folded into weights, and exports with per-channel opsets.
-  ops::Model floats{.standard = importer::standard_functions(),
-                    .operators = source.model.operators};
-  OnnxDraft draft = draft_onnx(optimize(precision::lower(source.model, options)), {});
-  floats.body = std::move(draft.body);
-  floats.opsets = draft.document.opsets();
-  for (const Port& port : draft.graph.inputs) {
-    floats.body.inputs.push_back(port.name);
-    floats.input_types.push_back(draft.graph.type(port.value));
-  }
-  precision::restore_names(floats, draft.document, source.model, samples,
-                           {.threads = options.threads});
-
-  auto [body, report] = precision::Quantizer(std::move(floats), samples, quantizing, options).run();
-  file.write(0, exporter::write_model(draft.graph, body, draft.document, source.metadata));
-  file.commit();
-  return std::move(report);
+  return engine::for_caller([&] {
+    return precision::write_quantized(precision::read(model, options), path, samples, quantizing,
+                                      options);
+  });
 }
 
 }  // namespace tenon

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <set>
 
+#include "engine/boundary.h"
 #include "graph/reference.h"
 #include "graph/reference/arrays.h"
 #include "ops/quantized/wiring.h"
@@ -232,7 +233,8 @@ Verification verify(const OnnxSource& model, const Tensors& inputs, const Option
   if (verifying.tolerance && !(*verifying.tolerance >= 0 && std::isfinite(*verifying.tolerance))) {
     invalid("the tolerance must be a number that is at least 0, not {}", *verifying.tolerance);
   }
-  return precision::Verifier(model, inputs, options, verifying).run();
+  return engine::for_caller(
+      [&] { return precision::Verifier(model, inputs, options, verifying).run(); });
 }
 
 }  // namespace tenon

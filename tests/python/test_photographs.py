@@ -152,7 +152,7 @@ def test_an_archive_outlasts_a_run_that_gives_nothing(command, monkeypatch):
 def test_a_size_that_the_network_cannot_take_asks_for_another(command):
     graph = "(float[1, 3, h, w] x) => (float[1, 3, h, h] y) { y = MatMul(x, x) }"
     Path("square.onnx").write_bytes(serialize(graph))
-    assert "640x320, so give it a --size" in command("run square.onnx photos/a.png", status=1).err
+    assert "--size gives another" in command("run square.onnx photos/a.png", status=1).err
     assert "float32[1, 3, 8, 8]" in command("run square.onnx photos/a.png --size 8").out
 
 

@@ -134,6 +134,7 @@ def test_a_model_that_ends_in_a_choice_is_judged_by_its_scores(tmp_path):
         ([DATA[0] * np.nan, DATA[1]], {}, "sample 0: input 'x' has a NaN"),
         (DATA, {"max_error": 0}, "must be positive"),
         (DATA, {"pins": {"nothing": "fp32"}}, "matches no node"),
+        (DATA, {"pins": {"gate": "fp32"}}, "matches no convolution or product"),
     ],
 )
 def test_bad_arguments_leave_no_file(data, keywords, message, tmp_path):
@@ -173,6 +174,13 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     assert main(["quantize", "net.onnx", "--data", "arrays", "-o", "b.onnx", "--json"]) == 0
     record = json.loads(capsys.readouterr().out)
     assert (record["file"], record["held_out_samples"]) == ("b.onnx", 1)
+
+    free = with_weights(
+        "(float[1, 3, h, w] x) => (float[1, 3, h, h] y) { y = Conv(x, k) }", k=(3, 3, 32, 32)
+    )
+    onnx.save(free, "free.onnx")
+    assert main(["quantize", "free.onnx", "--data", "photos"]) == 1
+    assert "--size gives" in capsys.readouterr().err
 
     np.save("arrays/2.npy", DATA[0][:, :1])
     assert main(["quantize", "net.onnx", "--data", "arrays", "-o", "c.onnx"]) == 1

@@ -18,8 +18,8 @@ class ImageRuns:
     engine: tenon.Engine
     labels: list[str]
     arguments: argparse.Namespace
-    keeps_size: bool
-    """Whether an image's own size reaches the network, which seldom takes every size."""
+    advice: str
+    """What to add to the error of a run."""
 
     def one(self, path: Path, name: str) -> tuple[dict[str, Array], Result]:
         """`name` is the file's place among the drawn pictures."""
@@ -28,11 +28,7 @@ class ImageRuns:
         try:
             outputs = self.engine.run(images.as_attached_input(pixels, self.engine.inputs[0]))
         except tenon.InvalidError as error:
-            if not self.keeps_size:
-                raise
-            raise tenon.InvalidError(
-                f"the model fails on an image of {width}x{height}, so give it a --size: {error}"
-            ) from error
+            raise tenon.InvalidError(f"{error}{self.advice}") from error
         result: Result = {"file": str(path), "width": width, "height": height}
         result |= result_of(self.engine, outputs, self.labels)
         if folder := self.arguments.draw:

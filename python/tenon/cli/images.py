@@ -76,8 +76,12 @@ def _free_sides(info: tenon.TensorInfo) -> int:
     return sum(isinstance(dim, str) for dim in info.shape[1:])
 
 
-def takes_size_of_image(info: tenon.TensorInfo, steps: tenon.ImageInput) -> bool:
-    return _free_sides(info) > 0 and not steps.width
+def size_advice(info: tenon.TensorInfo, arguments: argparse.Namespace) -> str:
+    """For the error of a run, if an image's own size reaches the network. Few take every size."""
+    keeps_size = _free_sides(info) > 0 and not steps_for(info, arguments).width
+    return (
+        ". The image kept its size, which the model may not take; --size gives another" * keeps_size
+    )
 
 
 def steps_for(info: tenon.TensorInfo, arguments: argparse.Namespace) -> tenon.ImageInput:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tenon
 from tenon._arrays import Array
-from tenon.cli import display, files, inputs, options, photographs
+from tenon.cli import display, files, images, inputs, options, photographs
 
 EXAMPLES = """
 tenon quantize resnet50.onnx --data photos
@@ -65,6 +65,8 @@ class _Folder:
         declared = tenon.load(arguments.model, plugins=arguments.plugin).inputs
         self._infos = inputs.with_shapes(declared, arguments.shape)
         self._arguments = arguments
+        infos = [] if arrays else self._infos.values()
+        self.advice = "".join(images.size_advice(info, arguments) for info in infos)
         self.latest: Path | None = None
 
     def __len__(self) -> int:
@@ -92,7 +94,7 @@ def execute(arguments: argparse.Namespace) -> None:
             )
     except tenon.InvalidError as error:
         if str(error).startswith("sample "):
-            raise tenon.InvalidError(f"'{samples.latest}', {error}") from error
+            raise tenon.InvalidError(f"'{samples.latest}', {error}{samples.advice}") from error
         raise
     size = output.stat().st_size
     record = {"file": str(output), "bytes": size, **asdict(report)}

@@ -39,19 +39,19 @@ def execute(arguments: argparse.Namespace) -> None:
     engine = options.load_model(arguments)
     sources = inputs.bare_images(engine, arguments)
     answer = answers.steps_for(engine, arguments, bool(sources) and not arguments.output)
-    image, keeps_size = None, False
+    image, advice = None, ""
     if sources and is_image_input(engine.inputs[0]):
         images.refuse_options(arguments)
     elif sources:
         image = images.steps_for(engine.inputs[0], arguments)
-        keeps_size = images.takes_size_of_image(engine.inputs[0], image)
+        advice = images.size_advice(engine.inputs[0], arguments)
     labels = answers.labels_for(engine, arguments)
     if image or answer:
         engine = options.load_model(arguments, image=image, answer=answer)
 
     is_several = len(sources) > 1 or any(source.is_dir() for source in sources)
     _check_destinations(engine, sources, is_several, arguments)
-    runs = ImageRuns(engine, labels, arguments, keeps_size)
+    runs = ImageRuns(engine, labels, arguments, advice)
     if is_several:
         runs.several(photographs.find(sources, arguments.draw))
         return

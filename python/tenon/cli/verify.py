@@ -49,7 +49,8 @@ def execute(arguments: argparse.Namespace) -> None:
     display.report(arguments, record, _lines(result, arguments.steps))
     if first := result.first_failure:
         sys.stdout.flush()
-        raise tenon.Error(_failure(first, result.tolerance))
+        advice = "; the inputs were seeded, so try real ones too" * (not arguments.inputs)
+        raise tenon.Error(_failure(first, result.tolerance) + advice)
 
 
 def _error(deviation: tenon.Deviation) -> str:
