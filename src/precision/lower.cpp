@@ -1,17 +1,35 @@
 #include "precision/lower.h"
 
+#include <algorithm>
+
 #include "engine/options.h"
 #include "ops/lower.h"
 #include "ops/quantized/rewrites.h"
 #include "passes/rewrites.h"
 
 namespace tenon::precision {
+namespace {
+
+bool has_narrow_layers(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    if (!node.as<prim::Conv>() && !node.as<prim::MatMul>() && !node.as<prim::Attention>())
+      return false;
+    const DType dtype = graph.type(node.inputs[0]).dtype;
+    return dtype == DType::f16 || dtype == DType::bf16;
+  });
+}
+
+}  // namespace
 
 Graph lower(ops::Model model, const Options& options) {
   const NodePatterns pinned = engine::pinned_nodes(options);
   // A GPU is faster on the floats that quantised values stand for than on its integer kernels.
   ops::rewrite_quantized(model, pinned, /*integer_layers=*/options.device == "cpu");
   Graph graph = ops::lower(model);
+  // The CPU's layers take float32, so a network in 16-bit floats computes in that between its
+  // ports.
+  if (options.device == "cpu" && has_narrow_layers(graph))
+    graph = passes::widen_pinned(graph, {{"*"}}, DType::f32, /*widen_outputs=*/false);
   if (pinned.patterns.empty()) return graph;
   // A lower precision applies to all that is float32 in the graph, and leaves float64 alone.
   const bool escapes = options.precision != "fp32";

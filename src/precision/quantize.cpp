@@ -165,7 +165,7 @@ class Quantizer {
   int64_t all_runs_ = 0;
 };
 
-QuantizeReport write_quantized(OnnxModel source, const std::filesystem::path& path,
+QuantizeReport write_quantized(const OnnxModel& source, const std::filesystem::path& path,
                                const Samples& samples, const QuantizeOptions& quantizing,
                                const Options& options) {
   if (const ops::Call* call = quantized_call(source.model)) {
