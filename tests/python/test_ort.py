@@ -142,6 +142,8 @@ def test_run_async(model):
     assert (y.tolist(), data, error) == ([[1, 0], [3, 4]], "mine", "")
     session.run_async(["y"], {}, lambda *given: done.put(given), None)
     assert "'x' is missing" in done.get()[2]
+    session.run_async(["y"], [X], lambda *given: done.put(given), None)
+    assert "list" in done.get(timeout=60)[2]
 
 
 def test_options_that_matter_are_honoured(model, tmp_path):

@@ -103,7 +103,7 @@ class InferenceSession:
         def work() -> None:
             try:
                 outputs, message = self.run(output_names, input_feed, run_options), ""
-            except Error as error:
+            except Exception as error:  # The caller may be waiting for the callback.
                 outputs, message = [], str(error)
             callback(outputs, user_data, message)
 
