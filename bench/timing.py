@@ -85,18 +85,21 @@ class _Loaded:
 
 
 def _check(
-    worker: Worker[_Loaded], runtime: str, model: Model, expected: Arrays
+    worker: Worker[_Loaded], limit: float, model: Model, expected: Arrays
 ) -> Difference | Failure:
     try:
         difference = worst(worker.call(_Loaded.outputs), expected, model.split)
     except WorkerError as error:
         return Failure("cannot run", str(error))
-    limit = TOLERANCE if runtime == "tenon" else ROUGH_PEER_ERROR
     return difference if difference.error <= limit else Failure("wrong", str(difference))
 
 
 def measure(
-    model: Model, entrants: Mapping[str, Entrant], expected: Arrays, threads: int
+    model: Model,
+    entrants: Mapping[str, Entrant],
+    expected: Arrays,
+    threads: int,
+    largest_error: float = ROUGH_PEER_ERROR,
 ) -> dict[str, Outcome]:
     """For each entrant that gives `expected`, the median over the rounds of its turn's median."""
     with ExitStack() as stack:
@@ -105,7 +108,12 @@ def measure(
             for title, entrant in entrants.items()
         }
         checks = {
-            title: _check(workers[title], entrant.runtime, model, expected)
+            title: _check(
+                workers[title],
+                TOLERANCE if entrant.runtime == "tenon" else largest_error,
+                model,
+                expected,
+            )
             for title, entrant in entrants.items()
         }
         turns: dict[str, list[float]] = {title: [] for title in entrants}

@@ -4,6 +4,7 @@
 arrays in the model's own layout, so any copy that a runtime needs for that is part of its time.
 """
 
+import functools
 import importlib
 from collections.abc import Callable
 from pathlib import Path
@@ -23,6 +24,7 @@ TITLES = {
 
 
 def loader(runtime: str) -> Load:
-    """Imports this runtime and no other."""
-    load: Load = importlib.import_module(f"{__name__}.{runtime}").load
-    return load
+    """Imports this runtime and no other. Tenon and OpenVINO may have ":half" after their names."""
+    name, _, half = runtime.partition(":")
+    load = importlib.import_module(f"{__name__}.{name}").load
+    return functools.partial(load, **({"half": True} if half else {}))

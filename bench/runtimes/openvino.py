@@ -12,13 +12,13 @@ sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
 openvino = importlib.import_module("openvino")
 
 
-def load(path: Path, inputs: Arrays, threads: int) -> Run:
+def load(path: Path, inputs: Arrays, threads: int, half: bool = False) -> Run:
     core = openvino.Core()
     model = core.read_model(path)
     model.reshape({name: list(array.shape) for name, array in inputs.items()})
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": "bf16" if half else "f32",
         "INFERENCE_NUM_THREADS": threads,
     }
     compiled = core.compile_model(model, "CPU", settings)

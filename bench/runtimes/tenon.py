@@ -7,8 +7,8 @@ from bench.compare import Arrays
 from bench.runtimes import Run
 
 
-def load(path: Path, inputs: Arrays, threads: int) -> Run:
-    engine = tenon.load(path, threads=threads)
+def load(path: Path, inputs: Arrays, threads: int, half: bool = False) -> Run:
+    engine = tenon.load(path, precision="half" if half else "fp32", threads=threads)
     return lambda arrays: engine.run(dict(arrays))
 
 

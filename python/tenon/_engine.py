@@ -226,7 +226,7 @@ def load(
     Args:
         model: A path, or the bytes of an engine or of a model that has no external data.
         device: "cpu", "cuda" or "cuda:N"; experimentally, "tensorrt" or "tensorrt:N".
-        precision: "fp32"; on a GPU also "tf32" and "half".
+        precision: "fp32" or "half"; on a GPU also "tf32".
         threads: By default, the cores that this process may really use.
         plugins: Shared libraries of operators to open for this engine.
         architecture: Such as "sm_90", to compile for with no GPU present. Such an engine can be

@@ -111,7 +111,9 @@ class CpuPlan final : public Plan {
 
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(int threads) : machine_(Machine::detect(threads)) {}
+  CpuBackend(int threads, bool half) : machine_(Machine::detect(threads)) {
+    machine_.allows_half = half;
+  }
 
   std::shared_ptr<const Plan> plan(const Graph& graph, Occasion /*occasion*/) override {
     return std::make_shared<CpuPlan>(Planner::plan(graph, machine_, packs_), machine_.threads);
@@ -133,8 +135,8 @@ class CpuBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(int threads) {
-  return std::make_unique<CpuBackend>(threads > 0 ? threads : usable_cores());
+std::unique_ptr<Backend> make_backend(int threads, bool half) {
+  return std::make_unique<CpuBackend>(threads > 0 ? threads : usable_cores(), half);
 }
 
 }  // namespace tenon::cpu

@@ -54,12 +54,13 @@ cuda::BackendOptions gpu_options(int index, const Options& options) {
 }
 
 std::unique_ptr<Backend> make_cpu(const Options& options) {
-  if (options.precision != "fp32") {
-    unsupported("precision '{}' is not available on the CPU; use 'fp32'", options.precision);
+  if (options.precision != "fp32" && options.precision != "half") {
+    unsupported("precision '{}' is not available on the CPU; use 'fp32' or 'half'",
+                options.precision);
   }
   if (!options.architecture.empty()) invalid("an architecture needs device 'cuda'");
   if (!options.choices.empty()) invalid("a file of tuned choices needs device 'cuda'");
-  return cpu::make_backend(options.threads);
+  return cpu::make_backend(options.threads, options.precision == "half");
 }
 
 }  // namespace

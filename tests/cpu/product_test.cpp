@@ -34,9 +34,12 @@ struct Operands {
   std::optional<Tensor> multiply(Kind kind) const {
     cpu::Machine machine = cpu::Machine::detect(1);
     machine.pairing = cpu::Pairing::always;
+    machine.allows_half = true;
     const cpu::Workload work{rows, 1, depth, columns, true};
-    if (!(kind == Kind::paired ? cpu::paired_method : cpu::sparse_method)(work, machine))
-      return std::nullopt;
+    const auto offer = kind == Kind::paired   ? cpu::paired_method
+                       : kind == Kind::sparse ? cpu::sparse_method
+                                              : cpu::half_method;
+    if (!offer(work, machine)) return std::nullopt;
     const cpu::Filter filter{weights, {depth, 1}};
     const cpu::Extent window{1, 1, depth};
     const auto fill = [&](const cpu::Panel& panel, std::byte* to) {
@@ -65,16 +68,21 @@ struct Operands {
     return out;
   }
 
+  /// A result, and the sum of the sizes of its products.
+  std::pair<double, double> exact(int64_t row, int64_t column) const {
+    std::pair<double, double> sums;
+    for (int64_t k = 0; k < depth; ++k) {
+      const double term = double{input(row, k)} * weight(column, k);
+      sums.first += term;
+      sums.second += std::abs(term);
+    }
+    return sums;
+  }
+
   /// Each result is held to the size of its own products, not to that of the largest result.
   testing::AssertionResult is_product(const Tensor& out) const {
     for (int64_t i = 0; i < out.size(); ++i) {
-      double exact = 0;
-      double size = 0;
-      for (int64_t k = 0; k < depth; ++k) {
-        const double term = double{input(i / columns, k)} * weight(i % columns, k);
-        exact += term;
-        size += std::abs(term);
-      }
+      const auto [exact, size] = this->exact(i / columns, i % columns);
       const double actual = out.values<float>()[i];
       const bool is_right = std::isnan(exact)   ? std::isnan(actual)
                             : std::isinf(exact) ? actual == exact
@@ -123,6 +131,12 @@ const std::vector<std::pair<std::string, void (*)(Operands&)>> kSpoilers{
      [](Operands& x) {
        for (int64_t k = 0; k < x.depth; ++k) x.weight(1, k) *= 1e8F;
      }},
+    {"columns of zeros and of almost zeros",
+     [](Operands& x) {
+       for (int64_t i = 0; i < x.depth * x.columns / 2; ++i)
+         x.weight(i / x.depth * 2 % (x.columns - 1), i % x.depth) *= 0;
+       for (int64_t k = 0; k < x.depth; k += 5) x.weight(0, k) = 1e-25F;
+     }},
     {"no inputs", [](Operands& x) { std::ranges::fill(x.inputs.values<float>(), 0.0F); }},
     {"no weights", [](Operands& x) { std::ranges::fill(x.weights.values<float>(), 0.0F); }},
     {"blocks of different size",
@@ -158,6 +172,34 @@ TEST(Product, FastMethodsKeepEachResultAccurate) {
     });
   }
   if (checked == 0) GTEST_SKIP() << "this CPU has only the plain method";
+}
+
+TEST(Product, HalfKeepsTenBitsOfEachRow) {
+  int checked = 0;
+  for (int seed = 0; seed < trials(4) * std::ssize(kSpoilers); ++seed) {
+    Operands operands(seed);
+    const auto& [name, spoil] = kSpoilers[seed % kSpoilers.size()];
+    spoil(operands);
+    for_each_target([&] {
+      const std::optional<Tensor> out = operands.multiply(Kind::half);
+      if (!out) return;
+      ++checked;
+      for (int64_t row = 0; row < operands.rows; ++row) {
+        double error = 0;
+        double size = 0;
+        for (int64_t column = 0; column < operands.columns; ++column) {
+          const auto [exact, terms] = operands.exact(row, column);
+          const double actual = out->values<float>()[row * operands.columns + column];
+          ASSERT_EQ(std::isfinite(actual), std::isfinite(exact)) << name << ", seed " << seed;
+          if (!std::isfinite(exact)) continue;
+          error += std::abs(actual - exact);
+          size += terms;
+        }
+        EXPECT_LE(error, 0x1p-10 * size) << name << ", seed " << seed;
+      }
+    });
+  }
+  if (checked == 0) GTEST_SKIP() << "floats are as fast on this CPU";
 }
 
 ValueId relu(Layers& layers, ValueId x, float threshold = 0) {

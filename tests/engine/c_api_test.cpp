@@ -115,7 +115,7 @@ TEST_F(CApi, ALoadThatFailsSaysWhy) {
        std::to_array<std::tuple<TenonOptions, TenonStatus, const char*>>({
            {{}, TENON_INVALID, "struct_size is 0"},
            {{.struct_size = kSize, .device = "tpu"}, TENON_UNSUPPORTED, "device 'tpu'"},
-           {{.struct_size = kSize, .precision = "half"}, TENON_UNSUPPORTED, "precision 'half'"},
+           {{.struct_size = kSize, .precision = "tf32"}, TENON_UNSUPPORTED, "precision 'tf32'"},
            {{.struct_size = kSize, .threads = -1}, TENON_INVALID, "threads must be"},
            {{.struct_size = kSize, .plugin_count = 1}, TENON_INVALID, "plugins must not be null"},
            {{kSize, nullptr, nullptr, 0, &plugin, 1}, TENON_INVALID, "absent.so"},

@@ -36,7 +36,7 @@ TEST(Engine, DescribesItself) {
 TEST(Engine, RefusesOptionsThatItCannotMeet) {
   const auto loading = [](const Options& options) { return [=] { load_text(kDouble, options); }; };
   EXPECT_TRUE(fails_with<UnsupportedError>("device 'tpu'", loading({.device = "tpu"})));
-  EXPECT_TRUE(fails_with<UnsupportedError>("precision 'half'", loading({.precision = "half"})));
+  EXPECT_TRUE(fails_with<UnsupportedError>("precision 'tf32'", loading({.precision = "tf32"})));
   EXPECT_TRUE(fails_with("threads", loading({.threads = -1})));
   EXPECT_TRUE(fails_with("threads", loading({.threads = 1'000'000})));
   EXPECT_TRUE(fails_with("max_plans", loading({.max_plans = 0})));

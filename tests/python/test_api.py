@@ -54,7 +54,7 @@ def test_describes_itself():
         ({"architecture": "sm_90"}, tenon.InvalidError, "needs device 'cuda'"),
         ({"choices": "choices.txt"}, tenon.InvalidError, "needs device 'cuda'"),
         ({"choices": 3}, tenon.InvalidError, "must be a str or a Path"),
-        ({"precision": "half"}, tenon.UnsupportedError, "precision 'half'"),
+        ({"precision": "tf32"}, tenon.UnsupportedError, "precision 'tf32'"),
         ({"threads": 0}, tenon.InvalidError, "threads"),
         ({"threads": 1.5}, tenon.InvalidError, "threads"),
         ({"threads": 2**40}, tenon.InvalidError, "threads"),

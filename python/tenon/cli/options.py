@@ -42,7 +42,7 @@ def add_model(parser: argparse.ArgumentParser, choices: bool = True) -> None:
         "--device", default="cpu", help="cpu (the default), cuda[:N] or tensorrt[:N]"
     )
     parser.add_argument(
-        "--precision", default="fp32", help="fp32 (the default); on a GPU also tf32 or half"
+        "--precision", default="fp32", help="fp32 (the default) or half; on a GPU also tf32"
     )
     add_pins(parser)
     parser.set_defaults(choices=None)

@@ -54,6 +54,7 @@ struct FloatDot {
   using Input = float;
   using Weight = float;
   using Sum = float;
+  using Result = Sum;
   static constexpr int64_t kGroup = 1;
   static constexpr int kSpareRegisters = 0;
 
@@ -67,6 +68,7 @@ struct ShortDot {
   using Input = int16_t;
   using Weight = int16_t;
   using Sum = int32_t;
+  using Result = Sum;
   static constexpr int64_t kGroup = 2;
   /// For products on their way to the sums.
   static constexpr int kSpareRegisters = kRegisters == 16 ? 2 : 0;
@@ -85,10 +87,15 @@ struct ShortDot {
   }
 };
 
+struct ScaledShortDot : ShortDot {
+  using Result = float;
+};
+
 struct ByteDot {
   using Input = uint8_t;
   using Weight = int8_t;
   using Sum = int32_t;
+  using Result = Sum;
   static constexpr int64_t kGroup = 4;
   static constexpr int kSpareRegisters = 0;
 
@@ -125,12 +132,19 @@ template <class Dot, int kRows, int kVectors>
 HWY_NOINLINE void tiles(const DotCall& call, int64_t begin, int64_t end, Prefetch& prefetch) {
   using Input = typename Dot::Input;
   using Sum = typename Dot::Sum;
+  using Result = typename Dot::Result;
+  constexpr bool kScales = !std::is_same_v<Sum, Result>;
   constexpr int64_t kGroup = Dot::kGroup;
   const hn::ScalableTag<Sum> sum_tag;
   const hn::ScalableTag<typename Dot::Weight> weight_tag;
   const int64_t last_lanes = call.columns - (kVectors - 1) * kLanes;
   const int64_t depth = call.depth;
   auto [ahead, prefetch_step] = prefetch;
+  const auto bias = [&](int64_t j) TENON_INLINE_LAMBDA {
+    const hn::ScalableTag<Result> tag;
+    return call.bias ? hn::LoadU(tag, static_cast<const Result*>(call.bias) + j * kLanes)
+                     : hn::Zero(tag);
+  };
 
   for (int64_t row = begin; row < end; row += kRows) {
     const Input* inputs[kRows];
@@ -139,17 +153,18 @@ HWY_NOINLINE void tiles(const DotCall& call, int64_t begin, int64_t end, Prefetc
     }
     hn::Vec<decltype(sum_tag)> sums[kRows][kVectors];
     TENON_UNROLLED(j, kVectors) {
-      const auto bias = call.bias
-                            ? hn::LoadU(sum_tag, static_cast<const Sum*>(call.bias) + j * kLanes)
-                            : hn::Zero(sum_tag);
-      TENON_UNROLLED(i, kRows) sums[i][j] = bias;
+      if constexpr (kScales) {
+        TENON_UNROLLED(i, kRows) sums[i][j] = hn::Zero(sum_tag);
+      } else {
+        TENON_UNROLLED(i, kRows) sums[i][j] = bias(j);
+      }
     }
-    const Sum* addend = static_cast<const Sum*>(call.addend);
+    const auto* addend = static_cast<const Result*>(call.addend);
     if (addend) {
       addend += row * call.addend_stride;
       prefetch_tile<kRows, kVectors>(addend, call.addend_stride);
     }
-    prefetch_tile<kRows, kVectors>(static_cast<const Sum*>(call.out) + row * call.out_stride,
+    prefetch_tile<kRows, kVectors>(static_cast<const Result*>(call.out) + row * call.out_stride,
                                    call.out_stride);
 
     const auto* weights = static_cast<const typename Dot::Weight*>(call.weights);
@@ -177,27 +192,39 @@ HWY_NOINLINE void tiles(const DotCall& call, int64_t begin, int64_t end, Prefetc
       }
     }
 
+    hn::Vec<hn::ScalableTag<Result>> results[kRows][kVectors];
+    TENON_UNROLLED(j, kVectors) {
+      TENON_UNROLLED(i, kRows) {
+        if constexpr (kScales) {
+          const Vector scale =
+              hn::Mul(splat(call.row_scales[row + i]), load(call.column_scales + j * kLanes));
+          results[i][j] = hn::MulAdd(hn::ConvertTo(kFloats, sums[i][j]), scale, bias(j));
+        } else {
+          results[i][j] = sums[i][j];
+        }
+      }
+    }
     if (addend) {
       TENON_UNROLLED(i, kRows) {
         TENON_UNROLLED(j, kVectors) {
-          sums[i][j] = hn::Add(sums[i][j],
-                               load(addend + j * kLanes, j + 1 < kVectors ? kLanes : last_lanes));
+          results[i][j] = hn::Add(
+              results[i][j], load(addend + j * kLanes, j + 1 < kVectors ? kLanes : last_lanes));
         }
         addend += call.addend_stride;
       }
     }
-    if constexpr (std::is_same_v<Sum, float>) {
+    if constexpr (std::is_same_v<Result, float>) {
       const Vector low = splat(call.low);
       const Vector high = splat(call.high);
       TENON_UNROLLED(i, kRows) {
-        TENON_UNROLLED(j, kVectors) sums[i][j] = at_most(at_least(sums[i][j], low), high);
+        TENON_UNROLLED(j, kVectors) results[i][j] = at_most(at_least(results[i][j], low), high);
       }
     }
     const int64_t out_stride = call.out_stride;
-    Sum* out = static_cast<Sum*>(call.out) + row * out_stride;
+    Result* out = static_cast<Result*>(call.out) + row * out_stride;
     TENON_UNROLLED(i, kRows) {
       TENON_UNROLLED(j, kVectors)
-      store(sums[i][j], out + j * kLanes, j + 1 < kVectors ? kLanes : last_lanes);
+      store(results[i][j], out + j * kLanes, j + 1 < kVectors ? kLanes : last_lanes);
       out += out_stride;
     }
   }
@@ -265,18 +292,24 @@ void dot(const DotCall& call) {
   }
 }
 
-template <class Dot>
-constexpr decltype(DotKernels::bytes) byte_dot() {
-  if constexpr (kHasDotProducts) return &dot<Dot>;
+template <class Dot, bool kWanted>
+constexpr decltype(DotKernels::bytes) dot_if() {
+  if constexpr (kWanted) return &dot<Dot>;
   return nullptr;
 }
 
 }  // namespace
 
 const DotKernels* dot_table() {
-  static constexpr DotKernels kTable{
-      HWY_TARGET,     kLanes,         kBestVectors,       kMaxVectors, max_rows(kBestVectors),
-      &dot<FloatDot>, &dot<ShortDot>, byte_dot<ByteDot>()};
+  static constexpr DotKernels kTable{HWY_TARGET,
+                                     kLanes,
+                                     kBestVectors,
+                                     kMaxVectors,
+                                     max_rows(kBestVectors),
+                                     &dot<FloatDot>,
+                                     &dot<ShortDot>,
+                                     dot_if<ScaledShortDot, HWY_ARCH_X86>(),
+                                     dot_if<ByteDot, kHasDotProducts>()};
   return &kTable;
 }
 

@@ -31,6 +31,9 @@ struct DotCall {
   const void* weights = nullptr;
   /// Optional: [width].
   const void* bias = nullptr;
+  /// For `scaled_shorts`: [rows] and [width].
+  const float* row_scales = nullptr;
+  const float* column_scales = nullptr;
   /// Optional: [rows][columns]. It may be `out`.
   const void* addend = nullptr;
   int64_t addend_stride = 0;
@@ -80,6 +83,9 @@ struct DotKernels {
   int tile_rows = 0;
   void (*floats)(const DotCall&) = nullptr;
   void (*shorts)(const DotCall&) = nullptr;
+  /// Multiplies the sums of `shorts` by the scales, and goes on in floats. Null where `floats` is
+  /// as fast.
+  void (*scaled_shorts)(const DotCall&) = nullptr;
   /// Null where `shorts` is faster.
   void (*bytes)(const DotCall&) = nullptr;
 };

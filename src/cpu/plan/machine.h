@@ -16,6 +16,8 @@ struct Machine {
   int64_t l1_bytes = int64_t{32} << 10;
   int64_t l2_bytes = int64_t{512} << 10;
   Pairing pairing = Pairing::never;
+  /// Whether products may round their operands to 16 bits.
+  bool allows_half = false;
 
   static Machine detect(int threads);
 

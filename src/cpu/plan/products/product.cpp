@@ -7,7 +7,8 @@ Method best_method(const Workload& work, const Machine& machine) {
                         dot_cycles(static_cast<double>(work.runs * work.depth))};
   const std::optional<Method> paired = paired_method(work, machine);
   if (paired && machine.pairing == Pairing::always) return *paired;
-  for (const std::optional<Method>& method : {paired, sparse_method(work, machine)}) {
+  for (const std::optional<Method>& method :
+       {paired, sparse_method(work, machine), half_method(work, machine)}) {
     if (method && method->cycles < best.cycles) best = *method;
   }
   return best;
@@ -51,6 +52,7 @@ std::unique_ptr<Product> make_product(Method::Kind kind, const WeightMatrix& mat
                                       const Machine& machine, PackCache& packs) {
   if (kind == Method::Kind::paired) return paired_product(matrix, machine, packs);
   if (kind == Method::Kind::sparse) return sparse_product(matrix, machine, packs);
+  if (kind == Method::Kind::half) return half_product(matrix, machine, packs);
   return std::make_unique<PlainProduct>(matrix, machine, packs);
 }
 

@@ -27,11 +27,13 @@ struct Workload {
   int64_t columns = 0;
   /// Whether many inputs are likely to be 0.
   bool is_sparse = false;
+  /// Whether a block of rows fits in L2 once each has a copy of all its runs.
+  bool fits_copied = true;
 };
 
 /// A way to multiply rows by packed weights, and the cycles that it takes for each row.
 struct Method {
-  enum class Kind : uint8_t { plain, paired, sparse };
+  enum class Kind : uint8_t { plain, paired, sparse, half };
 
   Kind kind = Kind::plain;
   double cycles = 0;
@@ -98,5 +100,8 @@ std::unique_ptr<Product> paired_product(const WeightMatrix& matrix, const Machin
 std::optional<Method> sparse_method(const Workload& work, const Machine& machine);
 std::unique_ptr<Product> sparse_product(const WeightMatrix& matrix, const Machine& machine,
                                         PackCache& packs);
+std::optional<Method> half_method(const Workload& work, const Machine& machine);
+std::unique_ptr<Product> half_product(const WeightMatrix& matrix, const Machine& machine,
+                                      PackCache& packs);
 
 }  // namespace tenon::cpu

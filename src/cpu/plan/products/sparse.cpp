@@ -9,7 +9,7 @@ namespace {
 
 constexpr int64_t kFloatBytes = sizeof(float);
 // Trained networks leave 10 to 60% of a ReLU's results above 0.
-constexpr double kLikelyDensity = 0.5;
+constexpr double kLikelyDensity = 0.4;
 constexpr double kCyclesPerInputVector = 4;
 
 int64_t panel_width() {

@@ -295,12 +295,10 @@ Method direct_method(const Layer& layer, const Filter& filter, const Machine& ma
     return {.cycles = static_cast<double>(filter.groups * divide_up(columns, machine.lanes)) *
                       dot_cycles(static_cast<double>(taps * depth), filter.packed)};
   }
-  // The paired kernel copies whole windows, and a block of those has to fit in L2.
-  Machine usable = machine;
-  if (2 * kPixelGrain * taps * depth * kSumBytes > machine.l2_bytes)
-    usable.pairing = Pairing::never;
-  return best_method(
-      {layer.output.height * layer.output.width, taps, depth, columns, layer.is_sparse}, usable);
+  const int64_t copied_bytes = 2 * kPixelGrain * taps * depth * (machine.allows_half ? 2 : 4);
+  return best_method({layer.output.height * layer.output.width, taps, depth, columns,
+                      layer.is_sparse, copied_bytes <= machine.l2_bytes},
+                     machine);
 }
 
 StagePointer direct_stage(Layer layer, Filter filter, const Machine& machine, PackCache& packs) {
