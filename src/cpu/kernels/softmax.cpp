@@ -38,6 +38,9 @@ struct SplitSum {
   Vector maxima;
   Vector others;
 
+  // An implicit constructor would lack the instruction set.
+  HWY_INLINE SplitSum() : maxima(splat(0)), others(splat(0)) {}
+
   HWY_INLINE void add(Vector shifted) {
     const auto is_maximum = hn::Eq(shifted, splat(0));
     maxima = hn::Add(maxima, hn::IfThenElseZero(is_maximum, splat(1)));
@@ -77,7 +80,7 @@ void softmax_of_row(const float* from, int64_t count, float* to) {
   const Vector last_powers = exp_non_positive(hn::Sub(last, maximum));
   Vector term;
   if constexpr (kLog) {
-    SplitSum sum{splat(0), splat(0)};
+    SplitSum sum;
     sum.add(hn::Sub(last, maximum));
     for (int64_t i = 0; i < whole; i += kLanes) sum.add(hn::Sub(load(from + i), maximum));
     term = splat(
@@ -117,10 +120,7 @@ HWY_INLINE void softmax_of_strip(const SoftmaxCall call, int64_t first, int64_t 
   };
   Vector maxima[kVectors];
   SplitSum sums[kVectors];
-  TENON_UNROLLED(i, kVectors) {
-    maxima[i] = input(0, i);
-    sums[i] = {splat(0), splat(0)};
-  }
+  TENON_UNROLLED(i, kVectors) maxima[i] = input(0, i);
   for (int64_t row = 1; row < call.rows; ++row) {
     TENON_UNROLLED(i, kVectors) maxima[i] = hn::Max(maxima[i], input(row, i));
   }
