@@ -1,4 +1,4 @@
-"""Measures what a server pays: private memory, and the throughput of callers that share an engine."""
+"""Measures what a server pays: private memory, and the throughput of an engine's two callers."""
 
 import argparse
 import re

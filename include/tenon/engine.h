@@ -24,7 +24,7 @@ using Pins = std::map<std::string, std::string>;
 struct Options {
   /// "cpu", "cuda" or "cuda:N".
   std::string device = "cpu";
-  /// "fp32"; on a GPU also "tf32" and "half".
+  /// "fp32" or "half"; on a GPU also "tf32".
   std::string precision = "fp32";
   /// 0 stands for the cores that this process may really use.
   int threads = 0;

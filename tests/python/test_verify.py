@@ -23,9 +23,9 @@ from tenon.cli import main
 DATA = samples((1, 32, 16, 16), 3)
 HALVES = with_weights(
     """(float16[4, 8] x) => (float16[4, 8] y) {
-        product = MatMul(x, w) shifted = Add(product, one) square = Mul(shifted, shifted)
+        product = Mul(x, w) shifted = Add(product, one) square = Mul(shifted, shifted)
         mean = ReduceMean(square, last) y = Div(square, mean) }""",
-    w=np.full((8, 8), 10, np.float16),
+    w=np.full(8, 80, np.float16),
     one=np.float16(1),
     last=np.int64([-1]),
 ).SerializeToString()
