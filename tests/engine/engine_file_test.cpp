@@ -5,6 +5,7 @@
 
 #include "cpu/backend.h"
 #include "engine/file/graph_section.h"
+#include "engine/file/numbers.h"
 #include "engine/file/pack_sections.h"
 #include "engine/model_text.h"
 #include "graph/builder.h"
@@ -145,6 +146,23 @@ TEST_F(EngineFile, BranchesThatShareTablesWithoutEndAreRefused) {
   sections[0].add(out);
   write(sections);
   EXPECT_TRUE(fails_with("it is malformed", [&] { load(path); }));
+}
+
+TEST_F(EngineFile, TypesAreCheckedBeforeShapeRulesReadThem) {
+  Builder builder;
+  const ValueId x = builder.input("x", {DType::f32, {3, 3}});
+  const ValueId indices = builder.input("indices", {DType::i64, {2, 1}});
+  builder.output("y", builder.add(prim::Gather{prim::Gather::Kind::points}, {x, indices}));
+  Graph graph = std::move(builder).finish();
+  graph.values[graph.inputs[1].value].type.shape.back() = -1'000'000;
+  write(sections_of(graph));
+  EXPECT_TRUE(fails_with("negative dimension", [&] { load(path); }));
+}
+
+TEST_F(EngineFile, ListsOfLongNumbersNeedNotBeAligned) {
+  alignas(int64_t) const std::array<uint32_t, 5> list{2, 7, 0, 0, 1};
+  EXPECT_EQ(file::numbers(reinterpret_cast<const flatbuffers::Vector<int64_t>*>(list.data())),
+            Shape({7, int64_t{1} << 32}));
 }
 
 TEST_F(EngineFile, ABoolIsZeroOrOne) {

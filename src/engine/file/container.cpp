@@ -10,6 +10,7 @@
 #include "engine/file/atomic_file.h"
 #include "engine/file/checksum.h"
 #include "engine/file/numbering.h"
+#include "engine/file/numbers.h"
 #include "engine/file/signature.h"
 
 namespace tenon::file {
@@ -190,7 +191,7 @@ const schema::Section& Container::checked(schema::SectionKind kind) const {
 
 Tensor Container::tensor(const schema::Section& section, const schema::Tensor& stored) const {
   const DType dtype = decode(stored.dtype());
-  Shape shape(stored.shape()->begin(), stored.shape()->end());
+  Shape shape = numbers(stored.shape());
   if (!fits(stored.offset(), Tensor(dtype, shape, nullptr).bytes(), section.size()) ||
       stored.offset() % kTensorAlignment != 0) {
     invalid("a tensor of shape {} cannot lie at offset {}", shape, stored.offset());

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/file/graph_section.h"
+#include "engine/file/numbers.h"
 
 namespace tenon::file {
 
@@ -44,8 +45,7 @@ std::vector<StoredPack> read_packs(const Container& container, std::string_view 
   for (const schema::Pack* pack : *index->packs()) {
     const schema::Section* home = &container.section(pack->section());
     packs.push_back({{container.tensor(container.section(pack->source_section()), *pack->source()),
-                      pack->format()->str(),
-                      {pack->parameters()->begin(), pack->parameters()->end()},
+                      pack->format()->str(), numbers(pack->parameters()),
                       container.tensor(*home, *pack->contents())},
                      [container, home] { return container.is_intact(*home); }});
   }

@@ -3,7 +3,9 @@
 #include "engine/file/formulas.h"
 #include "engine/file/graph_section.h"
 #include "engine/file/numbering.h"
+#include "engine/file/numbers.h"
 #include "expr/typing.h"
+#include "graph/rules/rules.h"
 #include "plugin/custom.h"
 
 namespace tenon::file {
@@ -18,11 +20,6 @@ struct Dormant {
   std::vector<const Value*> inputs;
   Tensor state;
 };
-
-template <class Number>
-std::vector<Number> numbers(const Vector<Number>* stored) {
-  return {stored->begin(), stored->end()};
-}
 
 Value& value_at(Graph& graph, ValueId id) {
   if (id < 0 || id >= std::ssize(graph.values)) invalid("there is no value %{}", id);
@@ -83,7 +80,10 @@ class Reader {
   }
 
   Type read(const schema::Type* stored) {
-    return {decode(stored->dtype()), list(stored->shape()), read(stored->quantization())};
+    Type type{decode(stored->dtype()), list(stored->shape()), read(stored->quantization())};
+    // Shape rules trust their operands' types, and run before the graph is verified.
+    rules::check_type(type);
+    return type;
   }
 
   static expr::Instruction read(const schema::Instruction* stored) {
