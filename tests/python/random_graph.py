@@ -35,7 +35,7 @@ def shape_of(*sizes):
 
 
 class Graph:
-    """`precision` is "fp32", "fp16" or "int8", for which most values get a Quantize-Dequantize pair."""
+    """`precision` is "fp32", "fp16" or "int8", in which most values are quantised."""
 
     def __init__(self, seed, precision):
         self.rng = np.random.default_rng(seed)

@@ -161,9 +161,11 @@ class RandomModel(Graph):
         axis = self.axis_of(x)
         mean = self.reduced(x, [axis], "ReduceMean")
         centered = self.exact("Sub", x, mean)
-        variance = self.reduced(self.exact("Pow", centered, self.constant(2)), [axis], "ReduceMean")
-        # Kept from 0 by far more than the disturbances that show the effect of rounding.
-        root = self.exact("Sqrt", self.exact("Add", variance, self.constant(0.25)))
+        squares = self.helper("Pow", centered, self.constant(2))
+        variance = self.helper("ReduceMean", squares, self.constant([axis]))
+        # Not disturbed before the root, since that could make it negative.
+        total = self.helper("Add", variance, self.constant(self.pick(1e-3, 0.25)))
+        root = self.exact("Sqrt", total, shape=mean.shape)
         return self.node("Div", centered, root)
 
     def softmax(self, x):

@@ -192,3 +192,11 @@ REDUCING = [
 @each_case(POINTWISE + REDUCING)
 def test_operator(case, dynamic):
     case.check(dynamic)
+
+
+@pytest.mark.parametrize("name", ["Elu", "Selu", "Celu", "Softplus", "Mish"])
+def test_small_float16_results_keep_their_digits(name):
+    x = np.array([-8, -6, -3e-3, -3e-4, 2], np.float16)
+    y = Case(name, 18, f"y = {name}(x)", {"x": x}).load().run(x)["y"]
+    (right,) = Case(name, 18, f"y = {name}(x)", {"x": f32(x)}).right_answer()
+    np.testing.assert_allclose(y, right, rtol=1e-3)

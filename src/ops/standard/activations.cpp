@@ -18,12 +18,41 @@ Traced gelu(const Traced& x, const Attributes& given) {
   return x * sigmoid((x + x * x * x * 0.044715) * (2 * sqrt2 * inv_sqrtpi));
 }
 
+/// For formulas that add or subtract 1 beside a small number, of which 16 bits would keep little.
+template <class Function>
+auto in_working_type(Function function) {
+  return [function](const Traced& x, const Attributes& given) {
+    return cast(function(cast(x, working_type(x.dtype())), given), x.dtype());
+  };
+}
+
+Traced elu(const Traced& x, const Attributes& given) {
+  return math::elu(x, given.real("alpha", 1));
+}
+
+Traced selu(const Traced& x, const Attributes& given) {
+  return math::elu(x, given.real("alpha", 1.67326319F)) * given.real("gamma", 1.05070102F);
+}
+
+Traced celu(const Traced& x, const Attributes& given) {
+  const float alpha = given.real("alpha", 1);
+  return max(x, 0) + min((exp(x / alpha) - 1) * alpha, 0);
+}
+
+Traced softplus(const Traced& x, const Attributes& /*given*/) {
+  return math::softplus(x);
+}
+
+Traced mish(const Traced& x, const Attributes& /*given*/) {
+  return x * tanh(math::softplus(x));
+}
+
 TENON_POINTWISE(kOnnx, "Relu", math::relu);
 TENON_POINTWISE(kOnnx, "Sigmoid", [](auto x) { return sigmoid(x); });
 TENON_POINTWISE(kOnnx, "HardSwish", math::hard_swish);
-TENON_POINTWISE(kOnnx, "Softplus", math::softplus);
+TENON_POINTWISE(kOnnx, "Softplus", in_working_type(softplus));
 TENON_POINTWISE(kOnnx, "Softsign", [](auto x) { return x / (1 + abs(x)); });
-TENON_POINTWISE(kOnnx, "Mish", [](auto x) { return x * tanh(softplus(x)); });
+TENON_POINTWISE(kOnnx, "Mish", in_working_type(mish));
 TENON_POINTWISE(kOnnx, "Gelu", gelu);
 TENON_POINTWISE(kOnnx, "PRelu", math::leaky_relu);
 
@@ -38,15 +67,9 @@ TENON_POINTWISE(kOnnx, "ThresholdedRelu", [](auto x, const Attributes& given) {
 });
 TENON_POINTWISE(kOnnx, "Swish",
                 [](auto x, const Attributes& given) { return swish(x, given.real("alpha", 1)); });
-TENON_POINTWISE(kOnnx, "Elu",
-                [](auto x, const Attributes& given) { return elu(x, given.real("alpha", 1)); });
-TENON_POINTWISE(kOnnx, "Selu", [](auto x, const Attributes& given) {
-  return elu(x, given.real("alpha", 1.67326319F)) * given.real("gamma", 1.05070102F);
-});
-TENON_POINTWISE(kOnnx, "Celu", [](auto x, const Attributes& given) {
-  const float alpha = given.real("alpha", 1);
-  return max(x, 0) + min((exp(x / alpha) - 1) * alpha, 0);
-});
+TENON_POINTWISE(kOnnx, "Elu", in_working_type(elu));
+TENON_POINTWISE(kOnnx, "Selu", in_working_type(selu));
+TENON_POINTWISE(kOnnx, "Celu", in_working_type(celu));
 
 Array clip(const Context& node) {
   Arrays inputs{node.input(0)};
