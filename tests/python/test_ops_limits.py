@@ -57,6 +57,17 @@ def test_constants_that_take_too_long_are_refused():
             a = ConstantOfShape(size)  b = MatMul(a, a)  y = Add(b, x) }""")
 
 
+def test_a_sum_of_very_many_inputs():
+    engine = load_text("(float x) => (y) { y = Sum(" + ", ".join(["x"] * 50_000) + ") }")
+    assert engine.run(f32(2))["y"] == 100_000
+
+
+def test_a_long_constant_is_no_list_of_sizes():
+    with pytest.raises(tenon.UnsupportedError, match="must be short"):
+        load_text("""(float x) => (y) <int64[1] count = {2000000}> {
+            sizes = ConstantOfShape<value = int64[1] {1}>(count)  y = Expand(x, sizes) }""")
+
+
 def test_an_empty_constant_with_a_huge_axis_takes_no_time():
     engine = load_text("""(float x) => (y) <int64[2] size = {1000000000000000, 0}> {
         a = ConstantOfShape(size)  b = Transpose(a)  c = Softmax<axis=0>(b)

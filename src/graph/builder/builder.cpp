@@ -21,6 +21,8 @@ using expr::Traced;
 
 /// A longer tensor is no list of sizes, and binding it would make as many symbols.
 constexpr int64_t kMostBound = 4096;
+/// Nor is a constant of this length, which would take 32 bytes an element as one.
+constexpr int64_t kMostKnown = 1'000'000;
 
 std::vector<const Type*> types_of(const Graph& graph, std::span<const ValueId> values) {
   std::vector<const Type*> types(values.size());
@@ -135,7 +137,9 @@ ValueId Builder::map(std::vector<ValueId> inputs, const Pointwise& function) {
 std::optional<Dims> Builder::known_elements(ValueId value) const {
   const Type& type = graph_.type(value);
   if (is_float(type.dtype)) return std::nullopt;
-  if (graph_.constant(value) == nullptr && !building::is_followed(type)) return std::nullopt;
+  const Tensor* tensor = graph_.constant(value);
+  if (tensor != nullptr ? tensor->size() > kMostKnown : !building::is_followed(type))
+    return std::nullopt;
   return building::all_of(partial_elements(value));
 }
 

@@ -53,15 +53,15 @@ Array lower_pow(const Context& node) {
 
 TENON_OPERATOR(kOnnx, "Pow", 7, lower_pow);
 
+/// One map for each sum, which the passes merge into expressions of a bounded length.
 Array sum_all(const Context& node) {
-  return map_all(
-      [](std::span<const Traced> x) { return std::accumulate(x.begin() + 1, x.end(), x[0]); },
-      node.inputs());
+  const auto add = [](Array a, Array b) { return map(std::plus<Traced>(), a, b); };
+  return *std::ranges::fold_left_first(node.inputs(), add);
 }
 
 TENON_OPERATOR(kOnnx, "Sum", 6, sum_all);
 TENON_OPERATOR(kOnnx, "Mean", 6, [](const Context& node) {
-  return map([&](auto total) { return total / node.inputs().size(); }, sum_all(node));
+  return map([&](auto total) { return total / node.input_count(); }, sum_all(node));
 });
 
 /// ONNX's Min and Max pass on a NaN from any input, the primitives only from the first.
