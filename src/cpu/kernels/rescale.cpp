@@ -127,8 +127,10 @@ HWY_NOINLINE void rescale_as(const Rescaling& rescaling, const RescaleCall& shar
 
   for (int64_t row = 0; row < call.rows; ++row) {
     const auto* first = static_cast<const First*>(call.first.data) + row * call.first.row_stride;
+    // Without a second term it is never read, but has to point somewhere.
     const auto* second =
-        static_cast<const uint8_t*>(call.second.data) + row * call.second.row_stride;
+        kSecond ? static_cast<const uint8_t*>(call.second.data) + row * call.second.row_stride
+                : reinterpret_cast<const uint8_t*>(first);
     Out* out = static_cast<Out*>(call.out) + row * call.out_stride;
     int64_t column = 0;
     const auto value = [&](const First* a, const uint8_t* b, int64_t i) TENON_INLINE_LAMBDA {
