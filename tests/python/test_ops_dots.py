@@ -291,3 +291,15 @@ QUANTISED = [
 @each_case(WINDOWS + PRODUCTS + ATTENTION + QUANTISED)
 def test_operator(case, dynamic):
     case.check(dynamic)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_pytorchs_guarded_attention_is_fused(dynamic):
+    body = """t = Transpose<perm=[0,1,3,2]>(k); s = MatMul(q, t); m = Add(s, mask); p = Softmax(m);
+        n = IsNaN(p); g = Where(n, zero, p); y = MatMul(g, v)"""
+    inputs = {"q": noise(2, 2, 3, 8), "k": noise(2, 2, 5, 8), "v": noise(2, 2, 5, 8)}
+    weights = {"mask": f32(np.where(SEEN, 0, -np.inf)), "zero": f32([0])}
+    case = Case("guarded", 18, body, inputs, weights)
+    assert case.load(dynamic).primitive_counts()["attention"] == 1
+    assert not case.right_answer()[0][:, :, 1].any()
+    case.check(dynamic)
