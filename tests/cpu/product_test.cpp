@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "base/float_mode.h"
+#include "cpu/kernels/paired_dot.h"
 #include "cpu/layers.h"
 #include "cpu/plan/rectified.h"
 
@@ -247,6 +248,7 @@ class AlwaysPaired : public testing::Test {
 };
 
 TEST_F(AlwaysPaired, DirectAndWinogradLayers) {
+  if (cpu::paired_kernels() == nullptr) GTEST_SKIP() << "this CPU has no paired kernel";
   std::vector<std::string> kernels;
   for (int seed = 0; seed < 24; ++seed) {
     Layers layers(seed);
