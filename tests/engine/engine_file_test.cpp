@@ -165,6 +165,16 @@ TEST_F(EngineFile, ListsOfLongNumbersNeedNotBeAligned) {
             Shape({7, int64_t{1} << 32}));
 }
 
+TEST_F(EngineFile, OutputsOfOneNameHaveOneType) {
+  Graph graph = transposed_conv();
+  graph.outputs.insert(graph.outputs.begin(), {"y", graph.inputs[0].value});
+  write(sections_of(graph));
+  EXPECT_TRUE(fails_with("the name 'y' stands for both", [&] { load(path); }));
+
+  const Engine twice = load_text("(float[n] x) => (y, y) { y = Neg(x) }");
+  EXPECT_EQ(elements(twice.context().run({{"x", counting({1}, 2)}}).at("y")), std::vector{-2.F});
+}
+
 TEST_F(EngineFile, ABoolIsZeroOrOne) {
   const Tensor truth(DType::boolean, {1});
   *static_cast<uint8_t*>(truth.data()) = 2;

@@ -61,7 +61,7 @@ bool has_free_size(const TensorInfo& input) {
 std::optional<Engine> exercise(std::span<const std::byte> file) {
   set_memory_limit(kMostMemory);
   try {
-    const Engine engine = load(file, {.threads = 1});
+    Engine engine = load(file, {.threads = 1});
     run(engine, 4);
     if (std::ranges::any_of(engine.inputs(), has_free_size)) run(engine, std::ssize(file) % 4);
     return engine;
