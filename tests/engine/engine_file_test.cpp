@@ -175,6 +175,17 @@ TEST_F(EngineFile, OutputsOfOneNameHaveOneType) {
   EXPECT_EQ(elements(twice.context().run({{"x", counting({1}, 2)}}).at("y")), std::vector{-2.F});
 }
 
+TEST_F(EngineFile, AZeroPointIsAValueOfItsType) {
+  for (const auto& [dtype, zero] : {std::pair(DType::u8, -1), {DType::u8, 256}, {DType::i8, 128}}) {
+    Builder builder;
+    builder.output("y", builder.input("x", {dtype, {1}}));
+    Graph graph = std::move(builder).finish();
+    graph.values[0].type.quantization = Quantization{{1}, {zero}};
+    write(sections_of(graph));
+    EXPECT_TRUE(fails_with("is not a value of", [&] { load(path); }));
+  }
+}
+
 TEST_F(EngineFile, ABoolIsZeroOrOne) {
   const Tensor truth(DType::boolean, {1});
   *static_cast<uint8_t*>(truth.data()) = 2;

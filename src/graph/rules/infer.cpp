@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "base/fail.h"
 #include "graph/rules/rules.h"
 
@@ -24,6 +26,13 @@ void check_quantization(const Type& type, const Quantization& quantization) {
   if (quantization.zero_points.size() != scales || differ(wanted, static_cast<int64_t>(scales))) {
     invalid("{} has {} scales and {} zero points but needs {} of each", to_string(type), scales,
             quantization.zero_points.size(), wanted);
+  }
+  // Kernels for bytes subtract them in narrow integers.
+  for (const int32_t zero : quantization.zero_points) {
+    if ((type.dtype == DType::i8 && !std::in_range<int8_t>(zero)) ||
+        (type.dtype == DType::u8 && !std::in_range<uint8_t>(zero))) {
+      invalid("the zero point {} is not a value of {}", zero, name_of(type.dtype));
+    }
   }
 }
 
