@@ -22,8 +22,7 @@ Tensor weight_bounds(const Filter& filter) {
   filter.with_integers([&](const auto* weights) {
     for (int64_t output = 0; output < filter.weights.shape()[0]; ++output) {
       int64_t sum = 0;
-      for (const int32_t stored :
-           std::span(weights + output * filter.strides[0], filter.strides[0])) {
+      for (const auto stored : std::span(weights + output * filter.strides[0], filter.strides[0])) {
         const int64_t size = std::abs(stored - filter.zero_point_of(output));
         most[0] = std::max(most[0], size);
         sum += size;
