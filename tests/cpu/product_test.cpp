@@ -50,7 +50,7 @@ struct Operands {
     const auto product =
         cpu::make_product(kind, {filter, window, columns, 1, "test", {}, fill}, machine, packs);
 
-    const Tensor out(DType::f32, {rows, columns});
+    Tensor out(DType::f32, {rows, columns});
     const Tensor memory(DType::u8, {product->scratch_bytes(rows, 1)});
     auto* scratch = static_cast<std::byte*>(memory.data());
     cpu::DotCall call{.rows = rows,

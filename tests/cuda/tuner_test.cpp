@@ -23,6 +23,7 @@ class FakeBench final : public Bench {
   std::vector<double> time(const Executable& draft) override {
     ++rounds;
     std::vector<double> seconds;
+    seconds.reserve(draft.steps.size());
     for (const Step& step : draft.steps) seconds.push_back(step.flops);
     return seconds;
   }
