@@ -30,8 +30,10 @@ Pairing detect_pairing() {
   if (const char* setting = std::getenv("TENON_TWO_PIPE"); setting != nullptr && *setting != '\0')
     return std::string_view(setting) == "0" ? Pairing::never : Pairing::always;
 #ifdef __x86_64__
-  // AMD's cores have the adders from Zen 3 on, which is also the first with VAES.
-  if (__builtin_cpu_is("amd") && __builtin_cpu_supports("vaes")) return Pairing::if_faster;
+  // All of AMD's cores with AVX-512 have the adders. So has Zen 3, but with 16 registers decoding
+  // bounds the kernel: it gains 3% on a core of its own, and loses 15% on a busy machine.
+  constexpr int kWideLanes = 16;
+  if (__builtin_cpu_is("amd") && dot_kernels().lanes >= kWideLanes) return Pairing::if_faster;
 #endif
   return Pairing::never;
 }

@@ -96,14 +96,14 @@ std::optional<Method> paired_method(const Workload& work, const Machine& machine
       machine.pairing == Pairing::never || !work.fits_copied ? nullptr : paired_kernels();
   if (kernels == nullptr) return std::nullopt;
   const PairedLayout& layout = kernels->layout;
-  // A step would take one cycle for each vector if loads and decoding kept up. With 16 registers
-  // they fall well behind, and a lone vector is no faster than in the plain kernel.
-  const double step = layout.tile_rows > 4 ? 1.12 : 1.39;
+  // A step would take one cycle for each vector if loads and decoding kept up. A lone vector is no
+  // faster than in the plain kernel.
+  constexpr double kStep = 1.12;
   const int64_t vectors = divide_up(work.columns, layout.lanes);
   const auto steps = static_cast<double>(divide_up(work.depth, 3));
   const auto pieces = static_cast<double>(divide_up(work.depth, layout.deepest()));
   const double product =
-      (steps * step + 4 * pieces) * (static_cast<double>(vectors) + (vectors % 2 == 1 ? 0.5 : 0));
+      (steps * kStep + 4 * pieces) * (static_cast<double>(vectors) + (vectors % 2 == 1 ? 0.5 : 0));
   const double preparation =
       3.5 * static_cast<double>(layout.padded(work.depth)) / machine.lanes + 15;
   // Few rows also hide the arrival of a panel less well than in the plain kernel.
