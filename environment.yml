@@ -41,4 +41,6 @@ dependencies:
       - onnxruntime
       - scikit-image
       - huggingface_hub
+      # It overflows on a very long HF_HUB_ETAG_TIMEOUT.
+      - httpx2!=2.19.*
       - safetensors
