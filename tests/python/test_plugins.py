@@ -131,7 +131,7 @@ def test_a_plugin_that_is_cut_short(tmp_path):
         ([__file__], "cannot be opened"),
         ([np._core._multiarray_umath.__file__], "not a plugin"),
         ([""], "is empty"),
-        ([3], "must be the path"),
+        ([3], "path must be a str or a Path, not int"),
         ("one.so", "must be a list"),
     ],
 )
