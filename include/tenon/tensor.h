@@ -32,7 +32,8 @@ class TENON_API Tensor {
   Tensor(DType dtype, Shape shape);
 
   /// Uses the caller's memory without copying. It must outlive the tensor, unless `owner` keeps it.
-  Tensor(DType dtype, Shape shape, void* data, std::shared_ptr<const void> owner = {}, Device device = {});
+  Tensor(DType dtype, Shape shape, void* data, std::shared_ptr<const void> owner = {},
+         Device device = {});
 
   /// Copies `values`, whose number must match the shape.
   template <class T>

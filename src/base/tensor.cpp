@@ -14,7 +14,10 @@ Tensor::Tensor(DType dtype, Shape shape) : Tensor(dtype, std::move(shape), nullp
   owner_ = std::move(memory);
 }
 
-Tensor::Tensor(DType dtype, Shape shape, void* data, std::shared_ptr<const void> owner, Device device) : dtype_(dtype), device_(device),
+Tensor::Tensor(DType dtype, Shape shape, void* data, std::shared_ptr<const void> owner,
+               Device device)
+    : dtype_(dtype),
+      device_(device),
       shape_(std::move(shape)),
       size_(element_count(shape_)),
       data_(data),
@@ -31,7 +34,8 @@ Tensor Tensor::reshaped(Shape shape) const {
 }
 
 void Tensor::check_readable(DType wanted) const {
-  if (device_ != Device()) invalid("the tensor is in the memory of cuda:{}, not of the host", device_.index);
+  if (device_ != Device())
+    invalid("the tensor is in the memory of cuda:{}, not of the host", device_.index);
   if (wanted != dtype_) invalid("the tensor holds {}, not {}", name_of(dtype_), name_of(wanted));
 }
 

@@ -20,8 +20,8 @@ struct ImageResampling {
   Epilogue epilogue;
   /// True if the epilogue's columns are the images' width, and there is one channel.
   bool planar = false;
-  /// With these, that side may have any type and strides. Writing rules out an epilogue. Reading must
-  /// only subtract `zero_point`, since uint8 may also be read without it.
+  /// With these, that side may have any type and strides. Writing rules out an epilogue. Reading
+  /// must only subtract `zero_point`, since uint8 may also be read without it.
   RowCopy read_row;
   RowCopy write_row;
   int32_t zero_point = 0;
