@@ -24,31 +24,30 @@ def run_apart(script, model, **environment):
     return done.stdout.decode()
 
 
-def test_functions_that_multiply_are_refused():
+def nested_functions(main, count, body):
+    """Each function after F0 has this body, in which `previous` is the one before it."""
     header = '<domain: "local", opset_import: ["": 17, "local": 1]>'
     functions = [f"{header} F0 (x) => (y) {{ y = Identity(x) }}"] + [
-        f"{header} F{i + 1} (x) => (y) {{ t = local.F{i}(x)  y = local.F{i}(t) }}"
-        for i in range(60)
+        f"{header} F{i + 1} (x) => (y) {{ {body.replace('previous', f'local.F{i}')} }}"
+        for i in range(count)
     ]
-    model = onnx.parser.parse_model(
+    return onnx.parser.parse_model(
         '<ir_version: 8, opset_import: ["": 17, "local": 1]>'
-        "main (float[2] x) => (y) { y = local.F60(x) }" + " ".join(functions)
-    )
+        f"main (float[2] x) => (y) {{ {main} }}" + " ".join(functions)
+    ).SerializeToString()
+
+
+def test_functions_that_multiply_are_refused():
+    model = nested_functions("y = local.F60(x)", 60, "t = previous(x)  y = previous(t)")
     with pytest.raises(tenon.UnsupportedError, match="over 1000000 nodes"):
-        tenon.load(model.SerializeToString())
+        tenon.load(model)
 
 
 def test_deep_functions_are_refused_in_whatever_order_they_are_met():
-    header = '<domain: "local", opset_import: ["": 17, "local": 1]>'
-    functions = [f"{header} F0 (x) => (y) {{ y = Identity(x) }}"] + [
-        f"{header} F{i + 1} (x) => (y) {{ y = local.F{i}(x) }}" for i in range(200)
-    ]
-    model = onnx.parser.parse_model(
-        '<ir_version: 8, opset_import: ["": 17, "local": 1]> main (float[2] x) => (y) {'
-        "a = local.F70(x)  b = local.F140(a)  y = local.F200(b) }" + " ".join(functions)
-    )
+    main = "a = local.F70(x)  b = local.F140(a)  y = local.F200(b)"
+    model = nested_functions(main, 200, "y = previous(x)")
     with pytest.raises(tenon.UnsupportedError, match="nest over 100 deep"):
-        tenon.load(model.SerializeToString())
+        tenon.load(model)
 
 
 def test_constants_that_take_too_long_are_refused():

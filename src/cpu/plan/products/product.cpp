@@ -2,9 +2,13 @@
 
 namespace tenon::cpu {
 
+double plain_cycles(int64_t depth, int64_t columns, const Machine& machine, DType packed) {
+  return static_cast<double>(divide_up(columns, machine.lanes)) *
+         dot_cycles(static_cast<double>(depth), packed);
+}
+
 Method best_method(const Workload& work, const Machine& machine) {
-  Method best{.cycles = static_cast<double>(divide_up(work.columns, machine.lanes)) *
-                        dot_cycles(static_cast<double>(work.runs * work.depth))};
+  Method best{.cycles = plain_cycles(work.runs * work.depth, work.columns, machine)};
   const std::optional<Method> paired = paired_method(work, machine);
   if (paired && machine.pairing == Pairing::always) return *paired;
   for (const std::optional<Method>& method :

@@ -41,6 +41,10 @@ struct Method {
   double preparation_cycles = 0;
 };
 
+/// What the plain kernel spends on a row of one group.
+double plain_cycles(int64_t depth, int64_t columns, const Machine& machine,
+                    DType packed = DType::f32);
+
 /// For floats in one group.
 Method best_method(const Workload& work, const Machine& machine);
 

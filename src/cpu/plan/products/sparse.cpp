@@ -79,8 +79,7 @@ class SparseProduct final : public PlainProduct {
       pieces_.push_back(part_of(depth, count, piece, machine.lanes));
     longest_ = round_up(divide_up(depth, count), machine.lanes);
     const Costs costs(runs_, depth, matrix.outputs, machine);
-    const double plain =
-        best_method({1, runs_, depth, matrix.outputs}, {.lanes = machine.lanes}).cycles;
+    const double plain = plain_cycles(runs_ * depth, matrix.outputs, machine);
     most_density_ =
         finite_->values<uint8_t>()[0] != 0 ? (plain - costs.fixed) / costs.per_density : 0;
   }

@@ -292,8 +292,8 @@ Method direct_method(const Layer& layer, const Filter& filter, const Machine& ma
   const int64_t depth = layer.input.channels / filter.groups;
   const int64_t columns = layer.output.channels / filter.groups;
   if (filter.weights.dtype() != DType::f32 || filter.groups > 1 || depth <= kMostPlanes) {
-    return {.cycles = static_cast<double>(filter.groups * divide_up(columns, machine.lanes)) *
-                      dot_cycles(static_cast<double>(taps * depth), filter.packed)};
+    return {.cycles = static_cast<double>(filter.groups) *
+                      plain_cycles(taps * depth, columns, machine, filter.packed)};
   }
   const int64_t copied_bytes = 2 * kPixelGrain * taps * depth * (machine.allows_half ? 2 : 4);
   return best_method({layer.output.height * layer.output.width, taps, depth, columns,
