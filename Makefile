@@ -3,6 +3,7 @@
 BUILD ?= build/release
 PREFIX := $(CURDIR)/.conda
 BENCH_ENV := build/bench-env
+CLANG := $(CURDIR)/build/clang
 # The Python that the extension is built for, and whether the tests are: both count when $(BUILD) is
 # first configured.
 PYTHON = $(PREFIX)/bin/python
@@ -11,6 +12,7 @@ JOBS ?= $(shell nproc)
 # An activated shell defines `micromamba` and `conda` as functions, and says where the program is.
 CONDA ?= $(firstword $(shell command -v micromamba || command -v mamba || command -v conda) \
                      $(MAMBA_EXE) $(CONDA_EXE))
+conda_create = $(CONDA) create --yes --quiet --override-channels --channel conda-forge --prefix
 
 # Make may look a command up in the PATH that it started with, so tools are named in full too.
 BIN := $(PREFIX)/bin
@@ -33,8 +35,11 @@ CPP_HEADERS = $(call files,$(CPP_FOLDERS),*.h)
 # compiles, which leaves out those that need the headers of a runtime that was not found.
 TIDY ?= $(shell grep -oF $(CPP_SOURCES:%=-e /%) $(BUILD)/compile_commands.json | cut -c2- | sort -u)
 # Conda's GCC knows these by itself, so they are not among the compile commands that clang reads.
-TIDY_FLAGS = --target=$(shell $(BIN)/g++ -dumpmachine) --gcc-toolchain=$(PREFIX) \
-             --sysroot=$(shell $(BIN)/g++ -print-sysroot) -isystem$(PREFIX)/include
+CLANG_FLAGS = --no-default-config --target=$(shell $(BIN)/g++ -dumpmachine) \
+              --gcc-toolchain=$(PREFIX) --sysroot=$(shell $(BIN)/g++ -print-sysroot) \
+              -isystem$(PREFIX)/include
+# Files differ in flags for code generation, which do not change how the standard headers parse.
+TIDY_FLAGS = $(CLANG_FLAGS) -include-pch $(abspath $(BUILD))/tidy.pch -Xclang -fno-validate-pch
 
 .PHONY: all demo test test-gpu lint tidy format bench bench-gpu accuracy clean
 .DELETE_ON_ERROR:
@@ -67,9 +72,14 @@ lint: $(BUILD)/build.ninja
 	$(BIN)/mypy
 	@$(MAKE) --no-print-directory tidy
 
-tidy: $(BUILD)/build.ninja
-	@echo clang-tidy; printf '%s\n' $(TIDY) | \
-	  xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p $(BUILD) $(TIDY_FLAGS:%=--extra-arg=%)
+tidy: $(BUILD)/build.ninja $(BUILD)/tidy.pch
+	@echo clang-tidy; printf '%s\n' $(TIDY) | xargs -P $(JOBS) -n 1 \
+	  $(CLANG)/bin/clang-tidy --quiet -p $(BUILD) $(TIDY_FLAGS:%=--extra-arg=%)
+
+$(BUILD)/tidy.pch: cmake/precompiled.h $(PREFIX)/.environment.yml $(CLANG)/bin/clang-tidy \
+                   | $(BUILD)/build.ninja
+	$(CLANG)/bin/clang++ $(CLANG_FLAGS) -std=c++23 -DNDEBUG -DFMT_SHARED -fpch-instantiate-templates \
+	  -x c++-header $< -o $@
 
 format: $(PREFIX)/.environment.yml
 	@echo clang-format; $(BIN)/clang-format -i $(CPP_SOURCES) $(CPP_HEADERS)
@@ -94,8 +104,12 @@ clean:
 
 # Apart from .conda and without dependencies, so that it has no say in the versions there.
 build/onnxruntime/include: | $(PREFIX)/.environment.yml
-	$(CONDA) create --yes --quiet --prefix $(CURDIR)/build/onnxruntime --no-deps \
-	  --override-channels --channel conda-forge 'onnxruntime-cpp=1.24.*=*cpu'
+	$(conda_create) $(CURDIR)/build/onnxruntime --no-deps 'onnxruntime-cpp=1.24.*=*cpu'
+
+# For clang-tidy and the sanitisers, and apart from .conda for the same reason.
+$(CLANG)/bin/clang-tidy: | $(PREFIX)/.environment.yml
+	rm -rf $(CLANG)
+	$(conda_create) $(CLANG) clangxx=22 clang-tools=22 compiler-rt=22 lld=22 llvm-tools=22
 
 $(BUILD)/build.ninja: | $(PREFIX)/.environment.yml $(HOST_HEADERS)
 	$(BIN)/cmake -S . -B $(BUILD) -G Ninja -DTENON_TESTS=$(TESTS) -DCMAKE_PREFIX_PATH=$(PREFIX) \

@@ -9,18 +9,14 @@ add_compile_options(-fno-sanitize=vptr,function)
 # NDEBUG has to be as it was for protobuf's library.
 set(CMAKE_CXX_FLAGS_SANITIZED "-O1 -DNDEBUG")
 
-# Parsing these would take a third of the time.
-set(common_headers <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex>
-    <numeric> <optional> <ranges> <set> <span> <string> <unordered_map> <variant> <vector>
-    <fmt/format.h> <fmt/ranges.h>)
-
 function(tenon_sanitize_layer layer)
-  target_precompile_headers(tenon_${layer} PRIVATE ${common_headers})
   if(layer MATCHES "^(cuda|tensorrt|mlir|pipeline|plugin|precision)$")
     # Little time is spent in these, and no fuzzer aims at them.
     target_compile_options(tenon_${layer} PRIVATE -O0)
+    tenon_precompile(tenon_${layer} unoptimised)
   else()
     # The fuzzers' own mutators know the formats, so tracing comparisons would not repay its cost.
     target_compile_options(tenon_${layer} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
+    tenon_precompile(tenon_${layer} layers)
   endif()
 endfunction()

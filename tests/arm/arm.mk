@@ -49,9 +49,8 @@ arm-build: $(ARM)/build.ninja | arm-system-packages
 $(ARM)/build.ninja: | $(ARM_COMPILER)/.ready $(ARM_LIBRARIES)/.ready arm-system-packages
 	$(BIN)/cmake -S . -B $(ARM) -G Ninja --toolchain tests/arm/toolchain.cmake \
 	  -DARM_COMPILER=$(ARM_COMPILER) -DARM_LIBRARIES=$(ARM_LIBRARIES) -DHOST_PREFIX=$(PREFIX) \
-	  -DGTEST_SOURCE=$(GTEST_SOURCE) -DTENON_IMPORTER=OFF -DTENON_PYTHON=OFF -DTENON_TESTS=ON
-
-conda_create = $(CONDA) create --yes --quiet --override-channels --channel conda-forge --prefix
+	  -DGTEST_SOURCE=$(GTEST_SOURCE) -DTENON_IMPORTER=OFF -DTENON_PYTHON=OFF -DTENON_TESTS=ON \
+	  -DTENON_PRECOMPILE=ON
 
 $(ARM_COMPILER)/.ready: | $(PREFIX)/.environment.yml
 	rm -rf $(@D)

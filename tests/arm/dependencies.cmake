@@ -16,14 +16,3 @@ add_library(GTest::gtest_main ALIAS arm_gtest)
 # Not SYSTEM, so that these come before the headers of the main environment's GoogleTest.
 target_include_directories(arm_gtest PUBLIC ${GTEST_SOURCE}/include PRIVATE ${GTEST_SOURCE})
 target_compile_options(arm_gtest PRIVATE -O0)
-
-# Most files take longer to read these headers than to compile.
-function(precompile_common_headers)
-  foreach(layer IN LISTS TENON_LAYERS)
-    target_precompile_headers(tenon_${layer} PRIVATE
-      <algorithm> <functional> <map> <memory> <optional> <span> <string> <unordered_map> <variant>
-      <vector> <fmt/format.h> <fmt/ranges.h>)
-  endforeach()
-  target_precompile_headers(cpu_test PRIVATE <random> <fmt/format.h> <gtest/gtest.h>)
-endfunction()
-cmake_language(DEFER CALL precompile_common_headers)

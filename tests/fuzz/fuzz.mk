@@ -1,6 +1,5 @@
 # `make test-sanitized` and `make fuzz`, which share a build with Clang, ASan and UBSan.
 
-CLANG := $(CURDIR)/build/clang
 SANITIZERS ?= address,undefined
 SANITIZED ?= build/sanitized
 SANITIZED_TESTS ?= core passes cpu engine
@@ -33,13 +32,9 @@ fuzz: all $(SANITIZED)/build.ninja
 	done
 
 # Clang takes the C++ library and the system's headers from the main environment.
-$(SANITIZED)/build.ninja: | $(CLANG)/.ready
+$(SANITIZED)/build.ninja: | $(CLANG)/bin/clang-tidy
 	$(BIN)/cmake -S . -B $(SANITIZED) -G Ninja -DCMAKE_BUILD_TYPE=Sanitized \
 	  -DTENON_SANITIZERS=$(SANITIZERS) -DTENON_TESTS=ON -DTENON_PYTHON=OFF -DTENON_AVX512=OFF \
-	  -DCMAKE_PREFIX_PATH=$(PREFIX) -DCMAKE_CXX_COMPILER=$(CLANG)/bin/clang++ -DCMAKE_LINKER_TYPE=LLD \
-	  -DCMAKE_BUILD_RPATH=$(PREFIX)/lib "-DCMAKE_CXX_FLAGS=--no-default-config $(TIDY_FLAGS)"
-
-$(CLANG)/.ready: | $(PREFIX)/.environment.yml
-	rm -rf $(@D)
-	$(conda_create) $(@D) clangxx=22 compiler-rt=22 lld=22 llvm-tools=22
-	touch $@
+	  -DTENON_PRECOMPILE=ON -DCMAKE_PREFIX_PATH=$(PREFIX) \
+	  -DCMAKE_CXX_COMPILER=$(CLANG)/bin/clang++ -DCMAKE_LINKER_TYPE=LLD \
+	  -DCMAKE_BUILD_RPATH=$(PREFIX)/lib "-DCMAKE_CXX_FLAGS=$(CLANG_FLAGS)"
