@@ -33,9 +33,8 @@ dependencies:
   - clang-format=22
   - ruff
   - mypy
-  # These wheels bring their own LLVM and protobuf, so they put no limits on the versions above.
+  # These wheels bring their own protobuf, so they put no limits on the versions above.
   - pip:
-      - clang-tidy==22.*
       - ml_dtypes
       - onnx
       - onnxruntime
