@@ -106,9 +106,9 @@ TEST(Map, FunctionWithoutAnInstructionCanBeScaled) {
 TEST(Assembler, UsualActivationsAreOneInstruction) {
   const Traced x = Traced::input(0, DType::f32);
   for (const Traced& result :
-       {x * clamp(x * 0.2 + 0.5, 0, 1), sigmoid(x) * x, x * (erf(x * 0.7) + 1) * 0.5,
-        x * clamp(x + 3, 0, 6) * 0.2 + 1, where(x < 0, x * 0.1, x), where(x < 0, exp(x) - 1, x),
-        max(x, 0) + log(1 + exp(-abs(x)))}) {
+       {x * clamp(x * 0.2 + 0.5, 0, 1), sigmoid(x) * x, x * sigmoid(x * 1.702),
+        x * (erf(x * 0.7) + 1) * 0.5, x * clamp(x + 3, 0, 6) * 0.2 + 1, where(x < 0, x * 0.1, x),
+        where(x < 0, exp(x) - 1, x), max(x, 0) + log(1 + exp(-abs(x)))}) {
     EXPECT_EQ(cpu::assemble(finish(result), 1).value_or(cpu::Program{}).commands.size(), 2U);
   }
 }

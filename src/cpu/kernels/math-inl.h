@@ -7,6 +7,8 @@
 #define TENON_CPU_KERNELS_MATH_INL_H
 #endif
 
+#include <numbers>
+
 #include "cpu/kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -21,6 +23,12 @@ HWY_INLINE Vector polynomial(Vector x, float first, Rest... rest) {
   } else {
     return hn::MulAdd(polynomial(x, rest...), x, splat(first));
   }
+}
+
+/// The power of two whose exponent field is in the low bits of `biased`.
+HWY_INLINE Vector power_of_two(Vector biased) {
+  const auto bits = hn::BitCast(hn::RebindToUnsigned<Floats>(), biased);
+  return hn::BitCast(kFloats, hn::ShiftLeft<23>(bits));
 }
 
 /// exp(x) = 2 * half_power * exp(rest), with |rest| <= log(2) / 2. Keeping half of the power of two
@@ -38,8 +46,7 @@ HWY_INLINE Reduced reduce(Vector x) {
   x = at_least(x, splat(-87.25F));
   const Vector biased = hn::MulAdd(x, splat(1.442695F), magic);
   const Vector n = hn::Sub(biased, magic);
-  const auto bits = hn::BitCast(hn::RebindToUnsigned<Floats>(), biased);
-  const Vector half_power = hn::BitCast(kFloats, hn::ShiftLeft<23>(bits));
+  const Vector half_power = power_of_two(biased);
   if constexpr (kExact || !HWY_NATIVE_FMA) {
     const Vector rough = hn::NegMulAdd(n, splat(0.693359375F), x);
     return {half_power, hn::MulAdd(n, splat(2.1219444e-4F), rough)};
@@ -48,9 +55,27 @@ HWY_INLINE Reduced reduce(Vector x) {
   }
 }
 
+/// 2 exp(rest) scale.
+HWY_INLINE Vector twice_exp(Vector rest, float scale = 1) {
+  return polynomial(rest, 2 * scale, 1.9999994F * scale, 0.99998295F * scale, 0.33335274F * scale,
+                    0.08379624F * scale, 0.016580587F * scale);
+}
+
 HWY_INLINE Vector exp(Reduced x) {
-  return hn::Mul(x.half_power, polynomial(x.rest, 2.0F, 1.9999994F, 0.99998295F, 0.33335274F,
-                                          0.08379624F, 0.016580587F));
+  return hn::Mul(x.half_power, twice_exp(x.rest));
+}
+
+/// p(r) and p(-r) for a quadratic p. Their ratio is exp(r unit), within 5e-7 for a reduced
+/// argument, and that division merges with any other that a function has.
+struct Ratio {
+  Vector above;
+  Vector below;
+};
+
+HWY_INLINE Ratio exp_as_ratio(Vector r, double unit = 1) {
+  const Vector even = hn::MulAdd(r, r, splat(static_cast<float>(12.03005 / (unit * unit))));
+  const Vector slope = splat(static_cast<float>(6.0149876 / unit));
+  return {hn::MulAdd(r, slope, even), hn::NegMulAdd(r, slope, even)};
 }
 
 /// min(x, limit)^2. The tiny addend keeps the square of a tiny x from being denormal.
@@ -97,24 +122,28 @@ HWY_INLINE Vector log(Vector x) {
 
 /// log(1 + exp(x)), within 5e-7 or 4 ULP.
 HWY_INLINE Vector softplus(Vector x) {
-  // As in `sigmoid`, exp(-|x|) is a ratio u, whose division merges with that of s = u / (2 + u).
+  // log(1 + u) = 2 atanh(s), with u = exp(-|x|) and s = u / (2 + u).
   const auto [half_power, rest] = math::reduce<false>(hn::Or(x, splat(-0.0F)));
-  const Vector even = hn::MulAdd(rest, rest, splat(12.03005F));
-  const Vector above = hn::Mul(half_power, hn::MulAdd(rest, splat(6.0149876F), even));
-  const Vector s = hn::Div(above, hn::Add(above, hn::NegMulAdd(rest, splat(6.0149876F), even)));
+  const auto [above, below] = math::exp_as_ratio(rest);
+  const Vector scaled = hn::Mul(half_power, above);
+  const Vector s = hn::Div(scaled, hn::Add(scaled, below));
   const Vector series = math::polynomial(hn::Mul(s, s), 2.0F, 0.6667614F, 0.3956723F, 0.34397757F);
   return hn::MulAdd(s, series, at_least(x, splat(0)));
 }
 
 /// The relative error is below 1e-6, for very negative x too.
 HWY_INLINE Vector sigmoid(Vector x) {
-  // exp(r) is nearly p(r) / p(-r) for a quadratic p, and that division merges with the one in
-  // exp(x) / (exp(x) + 1).
   const auto [half_power, rest] = math::reduce<false>(at_most(x, splat(20)));
-  const Vector even = hn::MulAdd(rest, rest, splat(12.03005F));
-  const Vector above = hn::Mul(half_power, hn::MulAdd(rest, splat(6.0149876F), even));
-  const Vector below = hn::NegMulAdd(rest, splat(6.0149876F), even);
-  return hn::Div(above, hn::MulAdd(below, splat(0.5F), above));
+  const auto [above, below] = math::exp_as_ratio(rest);
+  const Vector scaled = hn::Mul(half_power, above);
+  return hn::Div(scaled, hn::MulAdd(below, splat(0.5F), scaled));
+}
+
+/// x < 0 ? exp(x) scale + shift : x, for a scale of a moderate size.
+HWY_INLINE Vector elu(Vector x, float scale, float shift) {
+  const auto [half_power, rest] = math::reduce<false>(x);
+  const Vector below_zero = hn::MulAdd(half_power, math::twice_exp(rest, scale), splat(shift));
+  return hn::IfThenElse(hn::Lt(x, splat(0)), below_zero, x);
 }
 
 /// The relative error is below 6e-7.
@@ -135,34 +164,57 @@ HWY_INLINE Vector erf(Vector x) {
                        1.6222806e-5F));
 }
 
-/// x (1 + erf(rate x)) height, as in GELU, for a positive rate of a moderate size. The gate's error
-/// is below 2e-6 near 0, and vanishes in the tails, where it is multiplied by x. The form is that
-/// of Abramowitz and Stegun's 7.1.28.
+/// x sigmoid(rate x), as in SiLU, for a positive rate of a moderate size. The relative error is
+/// below 1e-6 where |rate x| < 8, and grows to 1e-5 in the negative tail.
+class SigmoidGate {
+ public:
+  explicit SigmoidGate(float rate)
+      : to_units_(static_cast<float>(-rate / kUnit)), low_(-88.7F / rate), high_(88.0F / rate) {}
+
+  HWY_INLINE Vector operator()(Vector x) const {
+    // exp(-rate x) = power * above / below. At the bounds the power is infinite and 0.
+    const Vector magic = splat((0x1.8p23F + 127) / 8);
+    const Vector bounded = hn::Clamp(x, splat(low_), splat(high_));
+    const Vector biased = hn::MulAdd(bounded, splat(to_units_), magic);
+    const Vector rest = hn::MulSub(bounded, splat(to_units_), hn::Sub(biased, magic));
+    const auto [above, below] = math::exp_as_ratio(rest, kUnit);
+    return hn::Div(hn::Mul(x, below), hn::MulAdd(math::power_of_two(biased), above, below));
+  }
+
+ private:
+  /// Counting in eight octaves keeps `below` under 1, so that its product with x cannot overflow.
+  static constexpr double kUnit = 8 * std::numbers::ln2;
+
+  float to_units_;
+  float low_;
+  float high_;
+};
+
+/// x (1 + erf(rate x)) / 2, as in GELU, for a positive rate of a moderate size. The gate's error is
+/// below 3e-6 near 0, and vanishes in the tails, where it is multiplied by x.
 class ErfGate {
  public:
-  ErfGate(float rate, float height) : height_(height) {
+  explicit ErfGate(float rate) : bound_(4.0305F / rate) {
     double power = 1;
     for (float& coefficient : coefficients_) {
-      power *= rate;
       coefficient = static_cast<float>(coefficient * power);
+      power *= rate;
     }
   }
 
   HWY_INLINE Vector operator()(Vector x) const {
-    // Odd and even terms go side by side, since the latency of all this bounds its speed.
-    const Vector square = hn::Mul(x, x);
-    const auto& [c1, c2, c3, c4, c5, c6] = coefficients_;
-    Vector power = hn::MulAdd(math::polynomial(square, c1, c3, c5), hn::Abs(x),
-                              math::polynomial(square, 1.0F, c2, c4, c6));
-    TENON_UNROLLED(i, 4) power = hn::Mul(power, power);
-    const Vector tail = hn::Div(splat(height_), power);
-    return hn::Mul(x, hn::IfNegativeThenElse(x, tail, hn::Sub(splat(2 * height_), tail)));
+    // The 32nd root of erfc / 2 is nearly a quintic. At the bound its power is lost beside 1 / 2.
+    const Vector size = hn::Abs(x);
+    const auto& [c0, c1, c2, c3, c4, c5] = coefficients_;
+    Vector root = math::polynomial(hn::Min(size, splat(bound_)), c0, c1, c2, c3, c4, c5);
+    TENON_UNROLLED(i, 4) root = hn::Mul(root, root);
+    return hn::MulAdd(size, hn::NegMulAdd(root, root, splat(0.5F)), hn::Mul(x, splat(0.5F)));
   }
 
  private:
-  float coefficients_[6] = {0.070521794F, 0.042294733F,  0.009232493F,
-                            1.990175e-4F, 2.5135998e-4F, 4.7896454e-5F};
-  float height_;
+  float coefficients_[6] = {0.97857213F,    -0.034508944F, -0.018837892F,
+                            -0.0025351504F, 9.975458e-4F,  -7.3630225e-5F};
+  float bound_;
 };
 
 }  // namespace tenon::cpu::HWY_NAMESPACE

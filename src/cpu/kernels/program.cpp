@@ -39,6 +39,9 @@ struct Target {
   const float* upcoming = nullptr;
 };
 
+/// How far ahead of a streamed result its input is asked for: the latency of memory, and some more.
+constexpr int64_t kFloatsAhead = 1024;
+
 /// Several vectors at once hide the latency of each.
 constexpr int64_t kGroup = 4;
 
@@ -120,12 +123,14 @@ void execute(const Command& command, const Source& first, const Source& second, 
     case Opcode::gate_clamp:
       return TENON_OF_X(
           hn::MulAdd(x, at_most(at_least(hn::MulAdd(x, k(0), k(1)), k(2)), k(3)), k(4)));
-    case Opcode::gate_erf: return each(out, ErfGate(command.k[0], command.k[1]), first);
-    case Opcode::gate_sigmoid: return TENON_OF_X(hn::Mul(x, sigmoid(x)));
+    case Opcode::gate_erf: {
+      const ErfGate gate(command.k[0]);
+      if (command.k[1] == 0.5F) return each(out, gate, first);
+      return TENON_OF_X(hn::Mul(gate(x), hn::Add(k(1), k(1))));
+    }
+    case Opcode::gate_sigmoid: return each(out, SigmoidGate(command.k[0]), first);
     case Opcode::leaky: return TENON_OF_X(hn::IfThenElse(hn::Lt(x, splat(0)), hn::Mul(x, k(0)), x));
-    case Opcode::elu:
-      return TENON_OF_X(hn::IfThenElse(
-          hn::Lt(x, splat(0)), hn::MulAdd(exp_non_positive(at_most(x, splat(0))), k(0), k(1)), x));
+    case Opcode::elu: return TENON_OF_X(elu(x, command.k[0], command.k[1]));
     case Opcode::softplus: return TENON_OF_X(softplus(x));
     case Opcode::multiply_add: return TENON_OF_XAB(hn::MulAdd(x, a, b));
     case Opcode::abs: return TENON_OF_X(hn::Abs(x));
@@ -184,9 +189,10 @@ void run_tile(const ProgramCall& call, Interval rows, Interval columns) {
     operands[n] = {memory[n], row_stride == 0 ? 0 : kLanes, 0};
   }
 
-  const Target out{call.out + rows.begin * call.out_stride + columns.begin, call.out_stride,
-                   rows.size(), columns.size(),
-                   call.stream ? floats_of(call.inputs[0]) + columns.begin + kTileFloats : nullptr};
+  const Target out{
+      call.out + rows.begin * call.out_stride + columns.begin, call.out_stride, rows.size(),
+      columns.size(),
+      call.stream ? floats_of(call.inputs[0]) + columns.begin + kFloatsAhead : nullptr};
   Source x{};
   const Command* last = &call.commands.back();
   for (const Command* command = call.commands.data(); command <= last; ++command) {

@@ -18,9 +18,9 @@ enum class Opcode : uint8_t {
   clamp,         // min(max(x, k0), k1)
   gate_clamp,    // x min(max(x k0 + k1, k2), k3) + k4
   gate_erf,      // x (erf(x k0) + 1) k1, with k0 from 1/64 to 64
-  gate_sigmoid,  // x sigmoid(x)
+  gate_sigmoid,  // x sigmoid(x k0), likewise
   leaky,         // x < 0 ? x k0 : x
-  elu,           // x < 0 ? exp(x) k0 + k1 : x
+  elu,           // x < 0 ? exp(x) k0 + k1 : x, with k0 from 1/64 to 64
   softplus,      // log(1 + exp(x))
   multiply_add,  // x a + b
   // f(x)

@@ -57,6 +57,11 @@ std::optional<Opcode> swapped(Opcode opcode) {
   }
 }
 
+/// Whether an instruction may fold this factor into its own constants.
+bool is_usual(float factor) {
+  return factor >= 1.0F / 64 && factor <= 64;
+}
+
 class Assembler {
  public:
   Assembler(const expr::Expr& expr, int inputs)
@@ -206,7 +211,7 @@ class Assembler {
     if (!absorbs(root, condition, Op::less) || left != x || constant(right) != 0) return false;
     const Match m = affine(root, below);
     if (m.x == x) return m.k1 == 0 && emit(x, {Opcode::leaky, 0, 0, {m.k0}});
-    return absorbs(root, m.x, Op::exp) && code_[m.x].operands[0] == x &&
+    return absorbs(root, m.x, Op::exp) && code_[m.x].operands[0] == x && is_usual(m.k0) &&
            emit(x, {Opcode::elu, 0, 0, {m.k0, m.k1}});
   }
 
@@ -227,19 +232,21 @@ class Assembler {
     const auto affine_of_x = [&](int value) {
       return value == x ? Match{x, 1, 0} : affine(root, value);
     };
+    const auto is_rate = [&](const Match& m) { return m.x == x && m.k1 == 0 && is_usual(m.k0); };
     if (const Match bounds = clamp(root, gate); bounds.x != gate) {
       const Match m = affine_of_x(bounds.x);
       return m.x == x && bounds.k0 <= bounds.k1 &&
              emit(x, {Opcode::gate_clamp, 0, 0, {m.k0, m.k1, bounds.k0, bounds.k1, -0.0F}});
     }
     if (absorbs(root, gate, Op::sigmoid)) {
-      return code_[gate].operands[0] == x && emit(x, {Opcode::gate_sigmoid});
+      const Match inner = affine_of_x(code_[gate].operands[0]);
+      return is_rate(inner) && emit(x, {Opcode::gate_sigmoid, 0, 0, {inner.k0}});
     }
     const Match outer = affine(root, gate);
     if (!absorbs(root, outer.x, Op::erf)) return false;
     const Match inner = affine_of_x(code_[outer.x].operands[0]);
-    return inner.x == x && inner.k1 == 0 && inner.k0 >= 1.0F / 64 && inner.k0 <= 64 &&
-           outer.k0 == outer.k1 && emit(x, {Opcode::gate_erf, 0, 0, {inner.k0, outer.k0}});
+    return is_rate(inner) && outer.k0 == outer.k1 &&
+           emit(x, {Opcode::gate_erf, 0, 0, {inner.k0, outer.k0}});
   }
 
   /// A gate that has just left its result in the accumulator takes a scale and shift into its own
