@@ -2,6 +2,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "base/dtype.h"
 #include "expr/evaluate.h"
 #include "graph/rewriter.h"
 #include "passes/queries.h"
@@ -9,10 +10,6 @@
 
 namespace tenon::passes {
 namespace {
-
-bool is_byte(DType dtype) {
-  return dtype == DType::u8 || dtype == DType::i8;
-}
 
 /// The node's expression, if it is a `Map` of one input.
 const expr::Expr* unary_map(const Node* node) {

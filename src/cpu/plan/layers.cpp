@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/dtype.h"
 #include "cpu/plan/chain.h"
 #include "cpu/plan/filters.h"
 #include "cpu/plan/mixed/tails.h"
@@ -239,9 +240,8 @@ bool is_layer(const Graph& graph, const Node& node) {
   const Type& input = graph.type(node.inputs[0]);
   if (input.rank() != 4 || product(graph.type(node.outputs[0]).shape) == 0) return false;
   if (conv) return has_filter(graph, node) && (input.dtype == DType::f32 || !conv->transposed);
-  const bool is_byte = input.dtype == DType::u8 || input.dtype == DType::i8;
   return input.dtype == DType::f32 ||
-         (is_byte && node.as<prim::Pool>()->kind == prim::Pool::Kind::max);
+         (is_byte(input.dtype) && node.as<prim::Pool>()->kind == prim::Pool::Kind::max);
 }
 
 bool plan_layers(Planner& planner, const Node& node) {

@@ -1,14 +1,11 @@
 // Convolution, pooling, matrix product and attention.
 
+#include "base/dtype.h"
 #include "base/fail.h"
 #include "graph/rules/rules.h"
 
 namespace tenon::rules {
 namespace {
-
-bool is_byte(DType dtype) {
-  return dtype == DType::i8 || dtype == DType::u8;
-}
 
 /// Checks the types of (a, b, bias?) and the length of the bias.
 DType dot_dtype(Inputs inputs, const Dim& columns) {

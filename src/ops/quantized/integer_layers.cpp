@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "base/dtype.h"
 #include "ops/quantized/rewrites.h"
 #include "ops/registry.h"
 #include "ops/standard/dots.h"
@@ -24,8 +25,7 @@ class Quantized {
 
   /// Nothing unless it is bytes with constant zero points, one for all or along `channel_axis`.
   std::optional<Operand> as_bytes(std::optional<int> channel_axis) const {
-    const bool is_byte = values.dtype() == DType::u8 || values.dtype() == DType::i8;
-    if (!is_byte || scale.dtype() != DType::f32) return std::nullopt;
+    if (!is_byte(values.dtype()) || scale.dtype() != DType::f32) return std::nullopt;
     const auto fits = [&](Array parameter) {
       return parameter.size() == 1 ||
              (channel_axis && resolve_axis(axis_, values.rank()) == *channel_axis &&

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/dtype.h"
 #include "cpu/plan/mixed/linear.h"
 #include "expr/trace.h"
 
@@ -15,10 +16,6 @@ constexpr size_t kMostInstructions = 1024;
 
 constexpr int kConstant = -1;
 constexpr int kSeveral = -2;
-
-bool is_byte(DType dtype) {
-  return dtype == DType::u8 || dtype == DType::i8;
-}
 
 /// For each instruction, the earliest byte of which it is a function, or one of the two above.
 std::vector<int> find_byte_sources(const expr::Expr& expr) {
