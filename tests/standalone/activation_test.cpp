@@ -5,7 +5,7 @@
 
 #include "base/shape.h"
 #include "cpu/harness.h"
-#include "cpu/plan/dense_map.h"
+#include "cpu/plan/shuffled_map.h"
 #include "standalone/scattered.h"
 #include "standalone/spline.h"
 #include "tenon/op/pointwise.h"
@@ -107,6 +107,14 @@ TEST(Activation, RefusesAnAttributeThatTheFunctionDoesNotRead) {
   EXPECT_THROW(Activation::configure(builtin, {input}), InvalidError);
 }
 
+bool gives_its_entries(const Tensor& table) {
+  const Tensor values = cpu::every_value(DType::u8);
+  const void* data = values.data();
+  std::vector<uint8_t> results(table.size());
+  cpu::map_by_table(table).run(&data, {results.data(), values.size()});
+  return std::ranges::equal(results, table.values<const uint8_t>());
+}
+
 TEST(Activation, ByteTablesWithAnyNumberOfShapes) {
   for_each_target([] {
     for (int shapes = 1; shapes <= 16; ++shapes) {
@@ -118,13 +126,29 @@ TEST(Activation, ByteTablesWithAnyNumberOfShapes) {
         const int64_t shape = (x / 16 * 7 + shapes) % 16 % shapes;
         entries[x] = entries[x / 16 * 16] + patterns.values<const uint8_t>()[shape * 16 + x % 16];
       }
-      const Tensor values = cpu::every_value(DType::u8);
-      const void* data = values.data();
-      std::vector<uint8_t> results(entries.size());
-      cpu::map_by_table(table).run(&data, {results.data(), values.size()});
-      ASSERT_TRUE(std::ranges::equal(results, entries)) << shapes;
+      ASSERT_TRUE(gives_its_entries(table)) << shapes;
     }
   });
+}
+
+TEST(Activation, ByteTablesOfLinesAndARest) {
+  for (int seed = 0; seed < trials(60); ++seed) {
+    Random random(seed);
+    const int planes = 1 + seed % cpu::SlopedTable::kMostPlanes;
+    cpu::ByteTable entries;
+    for (int first = 0; first < 256; first += 16) {
+      const int64_t base = random.integer(0, 255);
+      const auto slope = static_cast<uint8_t>(random.integer(-128, 127));
+      for (int place = 0; place < 16; ++place) {
+        const int64_t rest = place % 15 == 0 ? 0 : random.integer(0, (1 << planes) - 1);
+        entries[first + place] = base + cpu::SlopedTable::rise(slope, place) + rest;
+      }
+    }
+    // Else the look-up below would be right, but by another way.
+    EXPECT_EQ(cpu::sloped(entries).transform([](auto table) { return table.plane_count; }), planes);
+    const Tensor table = Tensor::from<uint8_t>({256}, {entries.begin(), entries.end()});
+    for_each_target([&] { ASSERT_TRUE(gives_its_entries(table)) << seed; });
+  }
 }
 
 // `configure` would hide a wrong spline behind a table, which is only slower.

@@ -1,56 +1,18 @@
 #include "cpu/kernels/elements.h"
 
-#include <hwy/cache_control.h>
-
-#include <algorithm>
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/kernels/elements.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/kernels/simd-inl.h"
+#include "cpu/kernels/groups-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::cpu::HWY_NAMESPACE {
 namespace {
 
-using Bytes = hn::ScalableTag<uint8_t>;
-using Halves = hn::ScalableTag<uint16_t>;
 using Integers = hn::RebindToSigned<Floats>;
-
-/// The oldest targets have no shuffles of bytes and no float16.
-constexpr bool kEmulates = (HWY_TARGET & (HWY_SSE2 | HWY_EMU128 | HWY_SCALAR)) != 0;
-constexpr int64_t kBytesAhead = 2048;
-constexpr int64_t kVectorBytes = hn::MaxLanes(Bytes());
-
-/// Calls `convert(from, to)` for each group of `kGroup` elements. The last group is padded in a
-/// copy, so that every element is read once and the arrays may be the same.
-template <int64_t kGroup, class From, class To, class Convert>
-HWY_INLINE void in_groups(const From* from, To* to, int64_t count, const Convert& convert) {
-  const int64_t whole = count / kGroup * kGroup;
-  for (int64_t i = 0; i < whole; i += kGroup) {
-    // With so much work per line, the processor alone has too few of them on their way from memory.
-    hwy::Prefetch(reinterpret_cast<const char*>(from + i) + kBytesAhead);
-    convert(from + i, to + i);
-  }
-  if (whole == count) return;
-  From padded[kGroup] = {};
-  To results[kGroup];
-  std::copy(from + whole, from + count, padded);
-  convert(padded, results);
-  std::copy_n(results, count - whole, to + whole);
-}
-
-template <class V, class T>
-HWY_INLINE void put(V value, T* to, bool stream) {
-  const hn::DFromV<V> tag;
-  // Only vectors of 16 bytes and more can be streamed.
-  if constexpr (hn::MaxLanes(tag) * sizeof(T) >= 16) {
-    if (stream) return hn::Stream(value, tag, to);
-  }
-  hn::StoreU(value, tag, to);
-}
 
 /// Adding this rounds a small number to an integer, and leaves that in the low bits.
 constexpr float kRounder = 0x1.8p23F;
@@ -189,129 +151,6 @@ void ramp(const Ramp ramp, DType dtype, const void* from, const Results out) {
   }
 }
 
-/// Whether one shuffle can choose from two whole vectors, rather than from 16 bytes.
-constexpr bool kShufflesTwoVectors =
-    HWY_ARCH_ARM_A64 || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL);
-
-/// `high` in the lanes where `index` has the bit of value `kBit`, and else `low`.
-template <int kBit>
-HWY_INLINE hn::Vec<Bytes> choose(hn::Vec<Bytes> index, hn::Vec<Bytes> high, hn::Vec<Bytes> low) {
-  // The bit is moved to the sign. Bits from the neighbour land below it.
-  const hn::RebindToSigned<Bytes> signs;
-  const auto choice = hn::ShiftLeft<7 - hwy::FloorLog2(kBit)>(hn::BitCast(Halves(), index));
-  return hn::BitCast(Bytes(),
-                     hn::IfNegativeThenElse(hn::BitCast(signs, choice), hn::BitCast(signs, high),
-                                            hn::BitCast(signs, low)));
-}
-
-/// Looks the low bits of `index` up in `kEntries` entries, as a tree of choices between shuffles.
-template <int kEntries>
-HWY_INLINE hn::Vec<Bytes> shuffle(const uint8_t* table, hn::Vec<Bytes> index) {
-  const Bytes bytes;
-  if constexpr (kEntries > 2 * kVectorBytes) {
-    constexpr int kHalf = kEntries / 2;
-    return choose<kHalf>(index, shuffle<kHalf>(table + kHalf, index), shuffle<kHalf>(table, index));
-  } else {
-    const auto within = hn::And(index, hn::Set(bytes, kEntries - 1));
-    return hn::TwoTablesLookupLanes(bytes, hn::LoadU(bytes, table),
-                                    hn::LoadU(bytes, table + kVectorBytes),
-                                    hn::IndicesFromVec(bytes, within));
-  }
-}
-
-[[maybe_unused]] void look_up_bytes(const void* entries, const void* from, const Results out) {
-  HWY_ALIGN uint8_t table[256];
-  std::memcpy(table, entries, sizeof(table));
-  const auto convert = [&](const uint8_t* indices, uint8_t* to) TENON_INLINE_LAMBDA {
-    put(shuffle<256>(table, hn::LoadU(Bytes(), indices)), to, out.stream);
-  };
-  in_groups<kVectorBytes>(static_cast<const uint8_t*>(from), static_cast<uint8_t*>(out.data),
-                          out.count, convert);
-}
-
-/// Two vectors that go through each step together, so that they share the load of its table.
-struct Pair {
-  hn::Vec<Bytes> first;
-  hn::Vec<Bytes> second;
-};
-
-template <class Function, class... Pairs>
-HWY_INLINE Pair both(const Function& function, Pairs... pairs) {
-  return {function(pairs.first...), function(pairs.second...)};
-}
-
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `function` is a name.
-#define TENON_BOTH(function, ...) \
-  both([](auto... x) TENON_INLINE_LAMBDA { return function(x...); }, __VA_ARGS__)
-
-HWY_INLINE Pair repeated(uint8_t value) {
-  return {hn::Set(Bytes(), value), hn::Set(Bytes(), value)};
-}
-
-/// Keeps the compiler from putting steps off, which would undo the sharing and spill registers.
-HWY_INLINE void settle([[maybe_unused]] Pair& pair) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  asm volatile("" : "+v"(pair.first.raw), "+v"(pair.second.raw));
-#endif
-}
-
-/// x86's shuffle: the entries that the low four bits name, or 0 for a negative index.
-HWY_INLINE Pair pick(const ShuffledBytes& entries, Pair index) {
-  const auto table = hn::LoadDup128(Bytes(), entries.data());
-  return {hn::TableLookupBytesOr0(table, index.first),
-          hn::TableLookupBytesOr0(table, index.second)};
-}
-
-/// Entry number `index` of the first `kShapes` shapes. Along a chain the index falls by 16 until it
-/// is negative, so the shuffles need no masks to undo the exclusive ors.
-template <int kShapes>
-HWY_INLINE Pair pick_from_shapes(const SegmentedTable& table, Pair index) {
-  constexpr int kChain = SegmentedTable::kChain;
-  constexpr int kEntries = kChain * kShuffled;
-  Pair chains[4] = {index, index, index, index};
-  Pair within = TENON_BOTH(hn::And, index, repeated(kEntries - 1));
-  TENON_UNROLLED(link, kChain) {
-    TENON_UNROLLED(chain, (kShapes - link + kChain - 1) / kChain) {
-      const Pair picked = pick(table.shapes[chain * kChain + link], within);
-      chains[chain] = link == 0 ? picked : TENON_BOTH(hn::Xor, chains[chain], picked);
-      settle(chains[chain]);
-    }
-    within = TENON_BOTH(hn::Sub, within, repeated(kShuffled));
-  }
-  if constexpr (kShapes > 3 * kChain)
-    chains[2] = TENON_BOTH(choose<kEntries>, index, chains[3], chains[2]);
-  if constexpr (kShapes > kChain)
-    chains[0] = TENON_BOTH(choose<kEntries>, index, chains[1], chains[0]);
-  if constexpr (kShapes > 2 * kChain)
-    return TENON_BOTH(choose<2 * kEntries>, index, chains[2], chains[0]);
-  return chains[0];
-}
-
-template <int kShapes = 4>
-void look_up_segments(const SegmentedTable& table, const void* from, const Results out) {
-  constexpr int kMostShared = SegmentedTable::kMostShared;
-  if constexpr (kShapes <= kMostShared) {
-    constexpr int kNext = kShapes < kMostShared ? kShapes + 2 : kShuffled;
-    if (table.shape_count > kShapes) return look_up_segments<kNext>(table, from, out);
-  }
-  const auto entries_for = [&](Pair x) TENON_INLINE_LAMBDA {
-    if constexpr (kShapes > kMostShared) return pick_from_shapes<kShapes>(table, x);
-    const Pair segment = TENON_BOTH(hn::ShiftRight<4>, x);
-    const Pair index = TENON_BOTH(hn::Add, x, pick(table.moves, segment));
-    return TENON_BOTH(hn::Add, pick(table.bases, segment), pick_from_shapes<kShapes>(table, index));
-  };
-  const auto convert = [&](const uint8_t* indices, uint8_t* to) TENON_INLINE_LAMBDA {
-    const auto [first, second] =
-        entries_for({hn::LoadU(Bytes(), indices), hn::LoadU(Bytes(), indices + kVectorBytes)});
-    put(first, to, out.stream);
-    put(second, to + kVectorBytes, out.stream);
-  };
-  in_groups<2 * kVectorBytes>(static_cast<const uint8_t*>(from), static_cast<uint8_t*>(out.data),
-                              out.count, convert);
-}
-
-#undef TENON_BOTH
-
 [[maybe_unused]] void spline(const Spline& spline, const void* from, const Results out) {
   constexpr int64_t kShorts = 2 * kLanes;
   const hn::RebindToSigned<Halves> shorts;
@@ -354,12 +193,12 @@ void look_up_segments(const SegmentedTable& table, const void* from, const Resul
 template <class Index, class Entry>
 void look_up_singly(const void* entries, const void* from, const Results out) {
   constexpr int64_t kGroup = 32;
-  constexpr int64_t kPerWord = sizeof(uint32_t) / sizeof(Index);
+  constexpr int64_t kPerWord = sizeof(uint64_t) / sizeof(Index);
   constexpr int64_t kPerVector = 16 / sizeof(Entry);
   const auto* table = static_cast<const Entry*>(entries);
   const auto convert = [&](const Index* indices, Entry* to) TENON_INLINE_LAMBDA {
     auto vector = hn::Zero(hn::Full128<Entry>());
-    uint32_t word = 0;
+    uint64_t word = 0;
     TENON_UNROLLED(i, kGroup) {
       if (i % kPerWord == 0) std::memcpy(&word, indices + i, sizeof(word));
       const auto index = static_cast<Index>(word >> (8 * sizeof(Index) * (i % kPerWord)));
@@ -385,17 +224,12 @@ void look_up_by(Table table, const void* indices, Results out) {
 
 void look_up(Table table, const void* indices, Results out) {
   if (table.index_bytes == 2) return look_up_by<uint16_t>(table, indices, out);
-  if constexpr (kShufflesTwoVectors) {
-    if (table.entry_bytes == 1) return look_up_bytes(table.entries, indices, out);
-  }
   look_up_by<uint8_t>(table, indices, out);
 }
 
 const ElementKernels* element_table() {
-  static constexpr ElementKernels kTable{
-      decode,  encode,
-      look_up, kEmulates || kShufflesTwoVectors ? nullptr : look_up_segments<>,
-      ramp,    kEmulates ? nullptr : spline};
+  static constexpr ElementKernels kTable{decode, encode, look_up, ramp,
+                                         kEmulates ? nullptr : spline};
   return &kTable;
 }
 

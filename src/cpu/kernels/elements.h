@@ -39,21 +39,6 @@ struct Table {
 inline constexpr int kShuffled = 16;
 using ShuffledBytes = std::array<uint8_t, kShuffled>;
 
-/// A table from bytes to bytes, cut into sixteen segments. Those that differ only by a constant, as
-/// flat ones do, can share a shape, and each shape costs a shuffle. The entry for x is
-/// `bases[x / 16]` plus entry number x + `moves[x / 16]` of the shapes, both modulo 256.
-struct SegmentedTable {
-  /// More shapes save less than finding them costs. There are then sixteen, with no bases or moves.
-  static constexpr int kMostShared = 12;
-  /// Each shape is stored as its exclusive or with the one before it, in chains of this many.
-  static constexpr int kChain = 4;
-
-  int shape_count = 0;
-  std::array<ShuffledBytes, kShuffled> shapes{};
-  ShuffledBytes bases{};
-  ShuffledBytes moves{};
-};
-
 /// clamp(x * (x < 0 ? left_slope : right_slope) + offset, low, high), which many activations are.
 /// For integers the bounds must lie within the type's.
 struct Ramp {
@@ -85,8 +70,6 @@ struct ElementKernels {
   /// Float32 is copied.
   void (*encode)(Encoding, const float* from, Results) = nullptr;
   void (*look_up)(Table, const void* indices, Results) = nullptr;
-  /// Null where `look_up` is faster.
-  void (*look_up_segments)(const SegmentedTable&, const void* indices, Results) = nullptr;
   /// From float16, bfloat16 or int16 to the same type, in one pass.
   void (*ramp)(Ramp, DType, const void* from, Results) = nullptr;
   /// Null where `look_up` is faster.

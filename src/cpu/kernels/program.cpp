@@ -59,9 +59,18 @@ HWY_INLINE void stream_each(const Target& out, const Function& function, Sources
   }
 }
 
+#if HWY_ARCH_X86 && HWY_COMPILER_GCC_ACTUAL
+// Else a group's vectors follow one another, and a long function fills the processor's scheduler
+// with instructions that wait.
+#define TENON_INTERLEAVED __attribute__((optimize("schedule-insns", "sched-pressure")))
+#else
+#define TENON_INTERLEAVED
+#endif
+
 /// One instruction over a tile: a loop of its own, with nothing in it but that function.
 template <class Function, class... Sources>
-HWY_NOINLINE void each(const Target out, const Function function, Sources... sources) {
+TENON_INTERLEAVED HWY_NOINLINE void each(const Target out, const Function function,
+                                         Sources... sources) {
   if (out.upcoming != nullptr) return stream_each(out, function, sources...);
   float* row = out.data;
   for (int64_t rows = out.rows; rows > 0; --rows) {

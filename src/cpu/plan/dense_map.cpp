@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "cpu/plan/assembler.h"
 #include "cpu/plan/machine.h"
+#include "cpu/plan/shuffled_map.h"
 #include "expr/evaluate.h"
 
 namespace tenon::cpu {
@@ -66,30 +67,6 @@ class EncodedProgram {
   ElementKernels kernels_ = element_kernels();
 };
 
-SegmentedTable segmented(const uint8_t* entries) {
-  SegmentedTable table;
-  for (int segment = 0; segment < kShuffled; ++segment) {
-    const std::span own(entries + ptrdiff_t{segment} * kShuffled, kShuffled);
-    ShuffledBytes shape;
-    std::ranges::transform(own, shape.begin(), [&](uint8_t entry) { return entry - own[0]; });
-    const std::span known = std::span(table.shapes).first(table.shape_count);
-    const auto number = std::ranges::find(known, shape) - known.begin();
-    if (number == table.shape_count) table.shapes[table.shape_count++] = shape;
-    table.bases[segment] = own[0];
-    table.moves[segment] = static_cast<uint8_t>((number - segment) * kShuffled);
-  }
-  if (table.shape_count > SegmentedTable::kMostShared) {
-    table = {.shape_count = kShuffled};
-    std::memcpy(&table.shapes, entries, sizeof(table.shapes));
-  }
-  for (int number = table.shape_count - 1; number > 0; --number) {
-    if (number % SegmentedTable::kChain == 0) continue;
-    ShuffledBytes& shape = table.shapes[number];
-    std::ranges::transform(shape, table.shapes[number - 1], shape.begin(), std::bit_xor());
-  }
-  return table;
-}
-
 }  // namespace
 
 Tensor every_value(DType dtype) {
@@ -113,19 +90,17 @@ Tensor tabulate(const expr::Expr& expr, DType input) {
 }
 
 DenseMap map_by_table(Tensor table) {
+  if (ByteTable bytes; table.bytes() == sizeof(bytes)) {
+    std::memcpy(&bytes, table.data(), sizeof(bytes));
+    if (std::optional<DenseMap> map = map_by_shuffles(bytes)) return *std::move(map);
+  }
   const int64_t index_bytes = table.size() == 256 ? 1 : 2;
   const auto entry_bytes = static_cast<int64_t>(size_of(table.dtype()));
-  const double cycles = index_bytes + entry_bytes == 2 ? 0.3 : 1.0;
-  if (const auto kernel = element_kernels().look_up_segments; kernel && table.bytes() == 256) {
-    return {[kernel, segments = segmented(static_cast<const uint8_t*>(table.data()))](
-                const void* const* inputs, Results out) { kernel(segments, inputs[0], out); },
-            cycles};
-  }
   return {[=, table = std::move(table), look_up = element_kernels().look_up](
               const void* const* inputs, Results out) {
             look_up({index_bytes, entry_bytes, table.data()}, inputs[0], out);
           },
-          cycles};
+          1.0};
 }
 
 DenseMap map_by_ramp(Ramp ramp, DType dtype) {
