@@ -13,10 +13,27 @@ namespace {
 // the code that walks one.
 constexpr size_t kMostInstructions = 128;
 
+/// By node, the position of the last dot from which only `Map`s lead to it; -1 if there is none.
+std::vector<int> find_last_dots(const Graph& graph) {
+  std::vector<int> dots(graph.nodes.size(), -1);
+  for (int position = 0; position < std::ssize(dots); ++position) {
+    const Node& node = graph.nodes[position];
+    if (is_dot(node)) dots[position] = position;
+    if (node.as<prim::Map>() == nullptr) continue;
+    for (const ValueId input : node.inputs) {
+      const int producer = graph.values[input].producer;
+      if (producer >= 0) dots[position] = std::max(dots[position], dots[producer]);
+    }
+  }
+  return dots;
+}
+
 /// For the last `Map` of each group, the positions of all of them, last first. A `Map` joins a
-/// group that holds all its readers and computes no more elements than it does.
+/// group that holds all its readers and computes no more elements than it does. A group is the
+/// epilogue of one dot only, so any other is left to round its own sums to bytes.
 std::vector<std::vector<int>> find_groups(const Graph& graph) {
   const Uses uses(graph);
+  const std::vector<int> dots = find_last_dots(graph);
   std::vector<std::vector<int>> groups(graph.nodes.size());
   std::vector<int> group_of(graph.nodes.size(), -1);
   std::vector<size_t> instructions(graph.nodes.size());
@@ -27,8 +44,10 @@ std::vector<std::vector<int>> find_groups(const Graph& graph) {
     const ValueId result = graph.nodes[position].outputs[0];
     const std::vector<int>& readers = uses.readers(result);
     int group = uses.is_output(result) || readers.empty() ? -1 : group_of[readers[0]];
+    const DType dtype = graph.type(result).dtype;
+    const bool ends_layer = dots[position] >= 0 && (dtype == DType::u8 || dtype == DType::i8);
     const bool joins =
-        group >= 0 &&
+        group >= 0 && (!ends_layer || dots[position] == dots[group]) &&
         std::ranges::all_of(readers, [&](int reader) { return group_of[reader] == group; }) &&
         !is_broadcast(graph.type(result).shape, graph.type(graph.nodes[group].outputs[0]).shape) &&
         instructions[group] + map->expr.code.size() <= kMostInstructions;
