@@ -12,7 +12,13 @@ from bench.gpu.rows import ROWS, Row
 from bench.worker import WorkerError
 from tenon import _core
 
-PARTS = ("half", "fp32", "build", "widths", "tuned-build")
+# By precision: Tenon's entrant, its rival, and others.
+CONTESTS = {
+    "half": (rows.TENON_HALF, rows.COMPILED, rows.TORCH_HALF, rows.TENSORRT),
+    "fp32": (rows.TENON_FP32, rows.TORCH_FP32),
+    "int8": (rows.TENON_INT8, rows.TENON_HALF),
+}
+PARTS = (*CONTESTS, "build", "widths", "tuned-build")
 BUILT = Row("yolo11n")
 
 
@@ -27,7 +33,7 @@ def _parse() -> argparse.Namespace:
         default=Path(__file__).with_name("choices.txt"),
         help="the file of tuned choices (default: the one beside this program)",
     )
-    parser.add_argument("--tune", action="store_true", help="tune at half, and update that file")
+    parser.add_argument("--tune", action="store_true", help="tune all but fp32, into that file")
     parser.add_argument(
         "--patience",
         type=float,
@@ -43,12 +49,10 @@ def _speed(arguments: argparse.Namespace, precisions: list[str]) -> bool:
     results = dict(
         speed.measure(chosen, precisions, arguments.choices, arguments.tune, arguments.patience)
     )
-    if "half" in precisions:
-        others = [rows.TORCH_HALF, rows.TENSORRT]
-        print("\n" + speed.table(results, rows.TENON_HALF, rows.COMPILED, others), flush=True)
-    if "fp32" in precisions:
-        print("\n" + speed.table(results, rows.TENON_FP32, rows.TORCH_FP32), flush=True)
-    return len(results) == len(chosen) and speed.passed(results)
+    contests = [CONTESTS[precision] for precision in precisions]
+    for own, rival, *others in contests:
+        print("\n" + speed.table(results, own, rival, others), flush=True)
+    return len(results) == len(chosen) and speed.passed(results, [own for own, *_ in contests])
 
 
 def _build_table(tune: bool) -> str:
@@ -67,7 +71,7 @@ def main() -> None:
     print(f"Cores: {cores}.", flush=True)
     # The rows are exported side by side.
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, 2 * cores // len(arguments.rows))))
-    precisions = [part for part in ("half", "fp32") if part in arguments.parts]
+    precisions = [part for part in CONTESTS if part in arguments.parts]
     passed = not precisions or _speed(arguments, precisions)
     tables: dict[str, Callable[[], str]] = {
         "build": partial(_build_table, tune=False),

@@ -49,6 +49,7 @@ class Contest:
         self._engines: dict[str, tenon.Engine] = {}
         self._launches: dict[str, Launch] = {}
         self._failures: dict[str, str] = {}
+        self._errors: dict[str, float] = {}
 
         # The longest to prepare comes first, so that the others fill the cores that it leaves.
         if "half" in precisions:
@@ -56,9 +57,14 @@ class Contest:
                 self._enter(title, partial(peers.pytorch_half, network.module, images, compiled))
             if importlib.util.find_spec("tensorrt"):
                 self._enter(rows.TENSORRT, partial(peers.tensorrt_half, row.path, images))
-            self._enter(rows.TENON_HALF, partial(self._tenon, rows.TENON_HALF, "half"))
+        if "half" in precisions or "int8" in precisions:
+            self._enter(rows.TENON_HALF, partial(self._tenon, rows.TENON_HALF, "half", row.path))
+        if "int8" in precisions:
+            path, specified = networks.quantize(row, self._host_images)
+            self._errors[rows.SPECIFIED] = self._error({"output": specified})
+            self._enter(rows.TENON_INT8, partial(self._tenon, rows.TENON_INT8, "half", path))
         if "fp32" in precisions:
-            self._enter(rows.TENON_FP32, partial(self._tenon, rows.TENON_FP32, "fp32"))
+            self._enter(rows.TENON_FP32, partial(self._tenon, rows.TENON_FP32, "fp32", row.path))
             self._enter(rows.TORCH_FP32, partial(peers.pytorch_fp32, network.module, images))
 
     def _enter(self, title: str, make: Callable[[], Launch]) -> None:
@@ -67,9 +73,9 @@ class Contest:
         except Exception as error:
             self._failures[title] = f"{type(error).__name__}: {' '.join(str(error).split())}"
 
-    def _tenon(self, title: str, precision: str) -> Launch:
+    def _tenon(self, title: str, precision: str, path: Path) -> Launch:
         """Its input and output are fp32, in the model's layout."""
-        engine = tenon.load(self._row.path, "cuda", precision, choices=self._choices)
+        engine = tenon.load(path, "cuda", precision, choices=self._choices)
         engine.prepare(self._images.shape)
         self._engines[title] = engine
         output = self._images.new_empty(self._expected["output"].shape)
@@ -80,20 +86,24 @@ class Contest:
 
         return launch
 
+    def _error(self, output: Arrays) -> float:
+        (model,) = catalog.select([self._row.name])
+        return worst(output, self._expected, model.split).error
+
     def is_trained(self) -> bool:
         return self._trained
 
     def tune(self) -> None:
-        if rows.TENON_HALF in self._engines:
-            self._engines[rows.TENON_HALF].tune(self._images.shape)
+        for title, engine in self._engines.items():
+            if title != rows.TENON_FP32:
+                engine.tune(self._images.shape)
 
     def measure(self) -> Figures:
         """Each time is the median over rounds in which the entrants take turns."""
-        (model,) = catalog.select([self._row.name])
-        figures = Figures(failures=self._failures)
+        figures = Figures(errors=dict(self._errors), failures=self._failures)
         counts = {}
         for title, launch in self._launches.items():
-            figures.errors[title] = worst(_output(launch), self._expected, model.split).error
+            figures.errors[title] = self._error(_output(launch))
             counts[title] = max(5, int(TURN_SECONDS / _seconds_each(launch, 3)))
         turns = [
             {title: _seconds_each(self._launches[title], count) for title, count in counts.items()}

@@ -1,15 +1,21 @@
 """Each row's network in PyTorch, and the same weights as ONNX."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
+import numpy as np
+import onnxruntime
 import timm
 import torch
 from torch import Tensor, nn
 
-from bench.gpu.rows import Row
+from bench.catalog import Model
+from bench.compare import Array
+from bench.gpu.rows import FOLDER, Row
 from bench.make import samples, vision
 from bench.make.export import write_onnx
 from bench.make.seeding import seed
+from bench.quantized import quantized_path
 
 
 @dataclass(frozen=True)
@@ -64,3 +70,16 @@ def export(row: Row) -> Network:
     write_onnx(network.module, {"image": network.images[:1].numpy()}, row.path, axes)
     images = network.images[torch.arange(row.batch) % len(network.images)]
     return Network(network.module.eval(), images, network.trained)
+
+
+def quantize(row: Row, images: Array) -> tuple[Path, Array]:
+    """The exported row as ONNX Runtime quantises it, and what that file's operators specify."""
+    model = Model(str(row), folder=FOLDER)
+    distinct = images[: len(samples.PHOTOGRAPHS)]
+    np.savez(model.inputs_path, image=distinct)
+    model.file("uint8.onnx").unlink(missing_ok=True)  # It may be of other weights.
+    path = quantized_path(model, "uint8")
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    (output,) = onnxruntime.InferenceSession(path, options).run(None, {"image": distinct})
+    return path, output[np.arange(len(images)) % len(distinct)]

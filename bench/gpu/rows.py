@@ -14,6 +14,9 @@ TORCH_HALF = "PyTorch"
 TENSORRT = "TensorRT"
 TENON_FP32 = "Tenon fp32"
 TORCH_FP32 = "PyTorch fp32"
+# This competes with `TENON_HALF`, and its error with that of the quantised file's own operators.
+TENON_INT8 = "Tenon int8"
+SPECIFIED = "specified"
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,9 @@ from bench.gpu.rows import Figures, Row
 from bench.table import markdown
 from bench.worker import Worker, WorkerError
 
-# Tenon's error at half may be this many times PyTorch's.
+# Tenon's error in a low precision may be this many times its yardstick's.
 ERROR_FACTOR = 1.5
+YARDSTICKS = {rows.TENON_HALF: rows.TORCH_HALF, rows.TENON_INT8: rows.SPECIFIED}
 
 Results = Mapping[Row, Figures]
 
@@ -67,19 +68,15 @@ def _cell(values: Mapping[str, float], title: str, style: str, scale: float = 1)
 
 
 def _is_accurate(figures: Figures, title: str) -> bool:
-    half_limit = ERROR_FACTOR * figures.errors.get(rows.TORCH_HALF, math.nan)
-    limit = TOLERANCE if title == rows.TENON_FP32 else half_limit
+    limit = TOLERANCE
+    if title in YARDSTICKS:
+        limit = ERROR_FACTOR * figures.errors.get(YARDSTICKS[title], math.nan)
     return figures.errors.get(title, math.nan) <= limit < math.inf
 
 
-def passed(results: Results) -> bool:
-    """Whether Tenon ran wherever it was entered, and accurately enough."""
-    return all(
-        _is_accurate(figures, title)
-        for figures in results.values()
-        for title in (rows.TENON_HALF, rows.TENON_FP32)
-        if title in figures.errors or title in figures.failures
-    )
+def passed(results: Results, titles: Sequence[str]) -> bool:
+    """Whether these entrants ran in every row, and accurately enough."""
+    return all(_is_accurate(figures, title) for figures in results.values() for title in titles)
 
 
 def table(results: Results, own: str, rival: str, others: Sequence[str] = ()) -> str:
@@ -91,6 +88,8 @@ def table(results: Results, own: str, rival: str, others: Sequence[str] = ()) ->
         if {own, rival} <= figures.seconds.keys()
     }
     checked = [title for title in titles if title != rows.TORCH_FP32]
+    if own in YARDSTICKS and YARDSTICKS[own] not in checked:
+        checked.append(YARDSTICKS[own])
     lines = [
         [
             str(row),

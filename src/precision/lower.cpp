@@ -23,8 +23,8 @@ bool has_narrow_layers(const Graph& graph) {
 
 Graph lower(ops::Model model, const Options& options) {
   const NodePatterns pinned = engine::pinned_nodes(options);
-  // A GPU is faster on the floats that quantised values stand for than on its integer kernels.
-  ops::rewrite_quantized(model, pinned, /*integer_layers=*/options.device == "cpu");
+  // TensorRT finds the quantised layers for itself.
+  ops::rewrite_quantized(model, pinned, /*integer_layers=*/!options.device.starts_with("tensorrt"));
   Graph graph = ops::lower(model);
   // The CPU's layers take float32, so a network in 16-bit floats computes in that between its
   // ports.

@@ -1,6 +1,6 @@
 #include "cuda/samples.h"
 
-#include "cpu/layers.h"
+#include "cpu/integer_layers.h"
 #include "cuda/plan/primitives.h"
 
 namespace tenon::test {
@@ -33,6 +33,13 @@ Graph expectation(int64_t size) {
 Graph wide_depthwise_layer(int64_t size) {
   Layers layers(0);
   return layers.finish(layers.conv(layers.input({64, 28, 28 + size, 128}), 128, 5, 1, 128));
+}
+
+Graph integer_layers(int64_t size) {
+  IntegerLayers layers(0);
+  const ValueId x = layers.input({1, size, size, 16}, DType::u8);
+  const ValueId y = layers.requantized(layers.sums(x, 16, three_by_three(16)));
+  return layers.finish(layers.requantized(layers.sums(y, 16, three_by_three())));
 }
 
 }  // namespace
@@ -75,9 +82,10 @@ std::vector<Graph> sample_graphs(int64_t size) {
       image_layers(size + 1),
       inverted_residual(size),
       wide_depthwise_layer(size),
+      integer_layers(size),
       graph_of(prim::MatMul{}, {{size, 16}, {16, size}}, DType::f16),
       graph_of(prim::Conv{{window}}, {{1, size, 4}, {4, 4, 2}}, DType::u8),
-      graph_of(prim::Pool{prim::Pool::Kind::max, {window}}, {{1, size, 4}}, DType::i8),
+      graph_of(prim::Pool{prim::Pool::Kind::max, {window}}, {{1, size, 4}}, DType::i16),
       graph_of(prim::Softmax{1}, {matrix}),
       expectation(size),
       graph_of(prim::Normalize{{1}, 1e-5F}, {matrix}),

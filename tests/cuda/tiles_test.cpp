@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "cpu/layers.h"
+#include "cpu/integer_layers.h"
 #include "cuda/driver/gpu.h"
 #include "cuda/harness.h"
 #include "cuda/plan/planner.h"
@@ -142,6 +142,85 @@ INSTANTIATE_TEST_SUITE_P(OnGpus, Tiles,
                          testing::Values(Case{Precision::half, 132}, Case{Precision::half, 2},
                                          Case{Precision::fp32, 132}, Case{Precision::fp32, 2},
                                          Case{Precision::tf32, 16}));
+
+struct ByteCase {
+  DType input;
+  int32_t input_zero;
+  /// Otherwise each channel of the weights has a zero point.
+  bool symmetric;
+  int multiprocessors;
+};
+
+/// All scales are powers of two, so that results must be exact.
+class ByteTiles : public testing::TestWithParam<ByteCase> {
+ protected:
+  ValueId sums(ValueId x, int64_t channels, const prim::Conv& conv) {
+    const Shape shape{channels, layers.shape(x)[3] / conv.groups, conv.windows[0].size,
+                      conv.windows[1].size};
+    const ValueId weights = layers.builder.constant(layers.random.tensor(shape, layers.any_type()));
+    const prim::Annotate zero{Quantization{{1}, {GetParam().input_zero}}};
+    return layers.builder.add(conv,
+                              {layers.builder.add(zero, {x}),
+                               layers.with_zero_points(weights, channels, GetParam().symmetric)});
+  }
+
+  ValueId input(const Shape& shape) { return layers.input(shape, GetParam().input); }
+
+  /// With a scale and a shift for each channel.
+  ValueId requantized(ValueId x) {
+    const Shape shape{1, 1, 1, layers.shape(x)[3]};
+    std::vector<float> scales;
+    std::vector<float> shifts;
+    for (int64_t i = 0; i < shape[3]; ++i) {
+      scales.push_back(layers.random.pick({0x1p-11F, 0x1p-12F}));
+      shifts.push_back(static_cast<float>(layers.random.integer(-9, 9)));
+    }
+    const auto constant = [&](const std::vector<float>& values) {
+      return layers.builder.constant(Tensor::from(shape, values));
+    };
+    return layers.builder.map({x, constant(scales), constant(shifts)}, [&](auto in) {
+      const auto real = cast(in[0], DType::f32) * in[1] + in[2];
+      return cast(round(real / 0.5) + 40, GetParam().input);
+    });
+  }
+
+  void check(ValueId result, const std::string& kernel = "dot-int8") {
+    expect_candidates_match(layers, result, Precision::fp32, GetParam().multiprocessors, kernel);
+  }
+
+  IntegerLayers layers{1};
+};
+
+TEST_P(ByteTiles, PointwiseWithAResidualSum) {
+  const ValueId y = requantized(sums(input({2, 13, 11, 400}), 136, {{{}, {}}}));
+  check(layers.builder.map({y, input({2, 13, 11, 136})}, [](auto in) {
+    return cast(round(cast(in[0], DType::f32) * 0.5 + cast(in[1], DType::f32)) + 2, DType::u8);
+  }));
+}
+
+TEST_P(ByteTiles, Windows) {
+  check(requantized(sums(input({3, 9, 14, 144}), 128, three_by_three())));
+}
+
+TEST_P(ByteTiles, WholeSumsOfGroupsOfFewChannels) {
+  check(sums(input({1, 25, 17, 42}), 22, three_by_three(2)));
+}
+
+TEST_P(ByteTiles, APlanarImage) {
+  const ValueId image = layers.builder.add(prim::Transpose{{0, 2, 3, 1}}, {input({2, 3, 41, 50})});
+  const prim::Window window{7, 2, 1, 3, 3};
+  check(requantized(sums(image, 64, {{window, window}})));
+}
+
+TEST_P(ByteTiles, Depthwise) {
+  check(requantized(sums(input({2, 29, 22, 96}), 96, three_by_three(96))), "depthwise-int8");
+}
+
+INSTANTIATE_TEST_SUITE_P(OnGpus, ByteTiles,
+                         testing::Values(ByteCase{DType::u8, 0, true, 2},
+                                         ByteCase{DType::u8, 131, true, 132},
+                                         ByteCase{DType::i8, -128, true, 2},
+                                         ByteCase{DType::i8, 7, false, 132}));
 
 }  // namespace
 }  // namespace tenon::test

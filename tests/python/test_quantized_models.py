@@ -1,5 +1,7 @@
 """Models from ONNX Runtime's quantiser run on integer kernels, and as the specification says."""
 
+import re
+
 import numpy as np
 import onnx
 import pytest
@@ -38,6 +40,7 @@ def assert_on_integers(engine):
         assert "-int8" in kernels.get(layer, kernels.get(f"{layer}_quant"))
 
 
+@pytest.mark.every_device
 @pytest.mark.parametrize("setting", SETTINGS)
 def test_each_layer_is_within_one_step(setting, tmp_path):
     path = quantized_by_onnxruntime(network(), DATA, tmp_path / "q.onnx", **SETTINGS[setting])
@@ -76,9 +79,10 @@ def test_a_whole_model_in_either_form(form, tmp_path):
     )
     expected = as_specified(path, {"x": DATA[0]})["y"]
     assert relative_error(tenon.load(path).run(DATA[0])["y"], expected) < 0.01
-    assert_on_integers(tenon.load(path, "cpu"))
+    assert_on_integers(tenon.load(path))
 
 
+@pytest.mark.every_device
 def test_only_bytes_are_stored_between_layers(tmp_path):
     path = quantized_by_onnxruntime(network(), DATA, tmp_path / "q.onnx", **SETTINGS["uint8"])
     lines = tenon.load(path).graph_text().splitlines()
@@ -87,6 +91,18 @@ def test_only_bytes_are_stored_between_layers(tmp_path):
     assert all("uint8[" in line.split("=")[0] for line in movers)
 
 
+def test_two_layers_that_meet_in_a_sum_each_round_their_own(tmp_path):
+    model = with_weights(
+        """(float[n, 3, 24, 24] x) => (float[n, 8, 24, 24] y) {
+            a = Conv(x, v) b = Conv(x, w) y = Add(a, b) }""",
+        v=(8, 3, 1, 1),
+        w=(8, 3, 1, 1),
+    )
+    path = quantized_by_onnxruntime(model, DATA, tmp_path / "q.onnx", **SETTINGS["uint8"])
+    assert re.findall("= (conv|map)", tenon.load(path).graph_text())[1:] == ["conv", "map"] * 2
+
+
+@pytest.mark.every_device
 def test_an_engine_file_keeps_the_integer_layers(tmp_path):
     path = quantized_by_onnxruntime(network(), DATA, tmp_path / "q.onnx", **SETTINGS["int8"])
     engine = tenon.load(path)
@@ -120,6 +136,7 @@ def test_sixteen_bit_activations_run_on_floats(tmp_path):
     assert relative_error(engine.run(DATA[0])["y"], as_specified(path, {"x": DATA[0]})["y"]) < 1e-3
 
 
+@pytest.mark.every_device
 def test_a_dynamically_quantised_layer_is_one_product(tmp_path):
     model = with_weights(
         "(float[2, 9, 40] x) => (float[2, 9, 50] y) { y = MatMul(x, w) }", w=(40, 50)
@@ -129,7 +146,7 @@ def test_a_dynamically_quantised_layer_is_one_product(tmp_path):
     engine = tenon.load(tmp_path / "q.onnx")
     expected = as_specified(tmp_path / "q.onnx", {"x": x})["y"]
     np.testing.assert_allclose(engine.run(x)["y"], expected, rtol=1e-5, atol=1e-6)
-    assert [step.kernel for step in engine.profile(x, 1)].count("matmul-int8") == 1
+    assert sum("-int8" in step.kernel for step in engine.profile(x, 1)) == 1
 
 
 def test_scales_along_the_inputs_of_a_layer_leave_it_on_floats():

@@ -31,14 +31,11 @@ struct FilteredResults {
     for (int j = 0; j < 2 * Sums::kColumnTiles / kRun; ++j) {
       const int column = Sums::run_column(j);
       const int channel = filter.first_channel() + column;
-      Vector<float, kRun> bias{};
-      add_bias<kTile>(bias, column);
+      const Terms<kTile, T> terms(column);
 #pragma unroll
       for (int i = 0; i < 2 * Sums::kRowTiles; ++i) {
         const int row = Sums::first_row() + 8 * i + Sums::lane() / 4;
-        Vector<float, kRun> values = sums.run(i / 2, i % 2, j);
-#pragma unroll
-        for (int k = 0; k < kRun; ++k) values[k] += bias[k];
+        const Vector<float, kRun> values = terms.apply(sums.run(i / 2, i % 2, j));
         const bool exists = row < kPixels && channel < output.domain.columns;
         typename Activation::template Fetched<kRun> operands{};
         if (exists)

@@ -33,9 +33,19 @@ constexpr T lowest() {
   }
 }
 
+/// `x - zero`, by way of the float whose last bits are the byte. The instruction that converts a
+/// byte has an eighth of the rate of arithmetic.
+template <class T>
+inline float centered(T x, int zero) {
+  constexpr int kOffset = kSigned<T> ? 128 : 0;
+  const uint32_t bits = __byte_perm(static_cast<uint32_t>(x ^ kOffset), 0x4B000000, 0x7440);
+  return __uint_as_float(bits) - static_cast<float>((1 << 23) + kOffset + zero);
+}
+
 /// To the stored type `To`, and back to its wide type.
 template <class To, class From>
 inline Wide<To> cast(From x) {
+  if constexpr (kByte<From> && kSame<To, float>) return centered(x, 0);
   if constexpr (kFloat<From> && !kFloat<To> && !kSame<To, bool>) {
     if (x != x) return 0;
     if (x <= static_cast<From>(lowest<To>())) return lowest<To>();

@@ -94,9 +94,15 @@ __forceinline__ void filter_regions(const Turn& turn, const StencilSizes& sizes,
        pixel += kRegion.threads / kCells) {
     const WindowStart y{filter.corner.y + static_cast<int>(pixel / kRegion.x.held), sizes.y.input};
     const WindowStart x{filter.corner.x + static_cast<int>(pixel % kRegion.x.held), sizes.x.input};
-    copy_async(shared_address(held + pixel * kRegion.pitch + own),
-               image + (y.position * sizes.y.stride + x.position * sizes.x.stride),
-               y.has(0) && x.has(0) && channel < sizes.channels ? 16 : 0);
+    T* to = held + pixel * kRegion.pitch + own;
+    const bool exists = y.has(0) && x.has(0) && channel < sizes.channels;
+    if (kStencil.input_zero != 0 && !exists) {
+      fill_cell(to, kStencil.input_zero);
+    } else {
+      copy_async(shared_address(to),
+                 image + (y.position * sizes.y.stride + x.position * sizes.x.stride),
+                 exists ? 16 : 0);
+    }
   }
   commit_copies();
   wait_for_copies<0>();

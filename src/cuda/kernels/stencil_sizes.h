@@ -38,6 +38,8 @@ struct StencilTile {
   int channels = 1;
   StencilAxis y;
   StencilAxis x;
+  /// The zero point of an input of bytes, which a weighted sum takes from each.
+  int input_zero = 0;
 };
 
 /// The input along one axis.

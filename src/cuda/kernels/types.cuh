@@ -30,6 +30,9 @@ constexpr bool kShortFloat = kSame<T, half> || kSame<T, bfloat16>;
 template <class T>
 constexpr bool kFloat = kShortFloat<T> || kSame<T, float> || kSame<T, double>;
 
+template <class T>
+constexpr bool kByte = kSame<T, int8_t> || kSame<T, uint8_t>;
+
 template <bool kFirst, class First, class Second>
 struct Either {
   using Type = First;
@@ -42,6 +45,10 @@ struct Either<false, First, Second> {
 /// The type in which a stored type is computed.
 template <class T>
 using Wide = typename Either<kShortFloat<T>, float, T>::Type;
+
+/// The type in which the tensor cores add up products of `T`.
+template <class T>
+using SumOf = typename Either<kByte<T>, int32_t, float>::Type;
 
 /// Elements that move together, 16 bytes at a time. `kCount` is a power of two.
 template <class T, int kCount>

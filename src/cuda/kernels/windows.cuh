@@ -1,6 +1,6 @@
 #pragma once
 
-#include "math.cuh"
+#include "cells.cuh"
 #include "stencil_sizes.h"
 
 namespace tenon::cuda {
@@ -51,9 +51,9 @@ struct Windows {
   /// the windows that hold it.
   template <class T>
   __forceinline__ void compute(const T* corner, const WindowStart& y, const WindowStart& x) {
-    Values padding;
-#pragma unroll
-    for (int i = 0; i < kCount; ++i) padding[i] = kMaximum ? math::lowest<float>() : 0;
+    const Values padding = repeated<kCount>(kMaximum ? math::lowest<float>() : 0);
+    const auto stored_padding =
+        narrow<T>(repeated<kCount>(kMaximum ? math::lowest<Wide<T>>() : kTile.input_zero));
 #pragma unroll
     for (int i = 0; i < kRows * kColumns; ++i) {
       sums[i / kColumns][i % kColumns] = kWeighted ? bias : padding;
@@ -65,12 +65,18 @@ struct Windows {
       for (int column = 0; column < kInputColumns; ++column) {
         const int down = row * kRowGap;
         const int across = column * kColumnGap;
-        auto loaded = Packed<T, kCount>::of(narrow<T>(padding));
+        auto loaded = Packed<T, kCount>::of(stored_padding);
         if (y.has(down) && x.has(across)) {
           loaded = Packed<T, kCount>::load(corner + (down * y.stride + across * x.stride));
         }
 #pragma unroll
-        for (int i = 0; i < kCount; ++i) inputs[column][i] = loaded.at(i);
+        for (int i = 0; i < kCount; ++i) {
+          if constexpr (kByte<T>) {
+            inputs[column][i] = math::centered(loaded.at(i), kTile.input_zero);
+          } else {
+            inputs[column][i] = loaded.at(i);
+          }
+        }
       }
       add_row(row, inputs);
     }

@@ -39,6 +39,12 @@ Pointwise converted(const Pointwise& function, DType dtype) {
   return combined({function}, [&](std::span<const Traced> x) { return cast(x[0], dtype); });
 }
 
+Pointwise pruned(const Pointwise& function) {
+  // The first pass drops the instructions, and the second the operands.
+  const auto same = [](std::span<const Traced> x) { return x[0]; };
+  return combined({combined({function}, same)}, same);
+}
+
 Sink fed_by(const Sink& sink, const Pointwise& value) {
   Sink result{{}, sink.output};
   const Traced own = replay(value, result.function.operands);
@@ -46,9 +52,9 @@ Sink fed_by(const Sink& sink, const Pointwise& value) {
   return result;
 }
 
-Sink rounding_to(const Sink& sink, DType dtype) {
+Sink rounding_to(const Sink& sink, DType dtype, DType real) {
   if (is_float(dtype)) return sink;
-  return fed_by(sink, combined({Pointwise::own(DType::f64)},
+  return fed_by(sink, combined({Pointwise::own(real)},
                                [](std::span<const Traced> x) { return round(x[0]); }));
 }
 

@@ -14,12 +14,15 @@ Pointwise combined(const std::vector<Pointwise>& parts,
 
 Pointwise converted(const Pointwise& function, DType dtype);
 
+/// The function without dead instructions, and without the operands that only those read.
+Pointwise pruned(const Pointwise& function);
+
 /// The sink with `value`, converted as needed, in place of the kernel's own value.
 Sink fed_by(const Sink& sink, const Pointwise& value);
 
-/// The sink for a kernel that computes in float64 and whose result has this type. An integer is
+/// The sink for a kernel that computes in `real` and whose result has this type. An integer is
 /// rounded to the nearest.
-Sink rounding_to(const Sink& sink, DType dtype);
+Sink rounding_to(const Sink& sink, DType dtype, DType real = DType::f64);
 
 /// A sink that only stores.
 Sink storing(const View& output);

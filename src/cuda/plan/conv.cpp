@@ -118,10 +118,9 @@ void plan_node(Planner& planner, const Node& node, const prim::Conv& conv) {
   });
 
   const auto as_image = [](const View& view) { return with_height(view, 1); };
-  Dot dot{.input = dot_input(planner, node, !is_pointwise).arranged(as_image),
-          .output = planner.sink().arranged(as_image),
-          .weights = {planner, node.inputs[1]}};
-  if (node.inputs.size() > 2) dot.bias.emplace(planner, node.inputs[2]);
+  Dot dot = take_dot(planner, node, !is_pointwise);
+  dot.input = dot.input.arranged(as_image);
+  dot.output = dot.output.arranged(as_image);
   View& weights = dot.weights.view;
   weights = transposed(with_height(weights, 2), std::array{0, 2, 3, 1});
   const Shape from = dot.input.views()[0].shape;

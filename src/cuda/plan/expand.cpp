@@ -180,7 +180,8 @@ bool plan_expansion(Planner& planner, const Node& node) {
   std::vector<std::string> names;
   names.reserve(fusions.size());
   for (const auto& fusion : fusions) names.push_back(fusion ? fusion->name() : "apart");
-  const auto& [kind, channels, y, x] = expansion.blank.stencil;
+  const StencilAxis& y = expansion.blank.stencil.y;
+  const StencilAxis& x = expansion.blank.stencil.x;
   const size_t taken = planner.choose(
       fmt::format("fuse expand {}{} {} {} y {},{},{} x {},{},{}", name_of(problem.dtype),
                   problem.compensated ? "x3" : "", fmt::join(planner.shape(node.inputs[0]), "x"),

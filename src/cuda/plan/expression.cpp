@@ -48,6 +48,10 @@ std::string instruction_text(const expr::Expr& expr, const Instruction& instruct
                              std::span<const std::string> inputs, bool rough) {
   if (instruction.op == Op::input) return inputs[instruction.integer];
   if (instruction.op == Op::constant) return constant_text(instruction);
+  if (rounds_to_byte(expr, instruction)) {
+    return fmt::format("round_to_byte<{}>(t{})", type_name(instruction.dtype),
+                       expr.code[instruction.operands[0]].operands[0]);
+  }
   if (instruction.op == Op::cast) {
     return fmt::format("math::cast<{}>(t{})", type_name(instruction.dtype),
                        instruction.operands[0]);
@@ -82,6 +86,12 @@ std::string print_statements(const expr::Expr& expr, std::span<const std::string
     text += fmt::format("    const {} t{} = {};\n", wide_name(dtype), i, value);
   }
   return text + fmt::format("    return t{};\n", expr.code.size() - 1);
+}
+
+bool rounds_to_byte(const expr::Expr& expr, const Instruction& instruction) {
+  if (instruction.op != Op::cast || !is_byte(instruction.dtype)) return false;
+  const Instruction& operand = expr.code[instruction.operands[0]];
+  return operand.op == Op::round && operand.dtype == DType::f32;
 }
 
 int instruction_count(const expr::Expr& expr) {

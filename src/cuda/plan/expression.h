@@ -13,6 +13,13 @@ namespace tenon::cuda {
 std::string print_statements(const expr::Expr& expr, std::span<const std::string> inputs,
                              bool rough = false);
 
+inline bool is_byte(DType dtype) {
+  return dtype == DType::u8 || dtype == DType::i8;
+}
+
+/// Whether the instruction casts a rounded float32 to a byte, which the GPU does all at once.
+bool rounds_to_byte(const expr::Expr& expr, const expr::Instruction& instruction);
+
 /// About how many instructions the GPU spends on one element.
 int instruction_count(const expr::Expr& expr);
 

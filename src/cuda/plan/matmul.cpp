@@ -24,28 +24,22 @@ void plan_node(Planner& planner, const Node& node, const prim::MatMul& matmul) {
 
   Shape left = result;
   left.back() = depth;
-  const Pointwise input = dot_input(planner, node, false).arranged([&](const View& view) {
-    return products_first(broadcast(view, left));
-  });
-
-  Filter weights(planner, node.inputs[1]);
-  weights.view = split_axis(moving_last(batch_axes, batch_axes + 1)(weights.view), batch_axes,
-                            {columns, 1, 1});
-
-  std::optional<Filter> bias;
-  if (node.inputs.size() > 2) {
-    bias.emplace(planner, node.inputs[2]);
-    bias->view = repeated_along(bias->view, 0, batch);
-  }
+  Dot dot = take_dot(planner, node, false);
+  dot.input =
+      dot.input.arranged([&](const View& view) { return products_first(broadcast(view, left)); });
+  dot.output = dot.output.arranged(products_first);
+  dot.weights.view = split_axis(moving_last(batch_axes, batch_axes + 1)(dot.weights.view),
+                                batch_axes, {columns, 1, 1});
+  if (dot.bias) dot.bias->view = repeated_along(dot.bias->view, 0, batch);
 
   const int64_t rows = element_count(result) / element_count(batch) / columns;
-  const DotProblem problem{.dtype = *dtype,
-                           .batch = element_count(batch),
-                           .x = {rows, rows},
-                           .channels = depth,
-                           .columns = columns,
-                           .flat = true};
-  emit_dot(planner, {problem, input, planner.sink().arranged(products_first), weights, bias});
+  dot.problem = {.dtype = *dtype,
+                 .batch = element_count(batch),
+                 .x = {rows, rows},
+                 .channels = depth,
+                 .columns = columns,
+                 .flat = true};
+  emit_dot(planner, std::move(dot));
 }
 
 }  // namespace tenon::cuda

@@ -79,16 +79,18 @@ bool is_worth_four(const Planner& planner, const View& output) {
 
 }  // namespace
 
-Sink biased_sink(Planner& planner, const Node& node) {
-  if (node.inputs.size() < 3) return planner.sink();
-  const DType dtype = sum_type(planner, node);
-  const View bias = planner.input(node.inputs[2]);
-  const Sink sink = planner.sink();
+Sink with_bias(const Sink& sink, const View& bias, DType dtype) {
   const View& output = sink.output;
   return fed_by(sink,
                 combined({Pointwise::own(dtype),
                           Pointwise::of(spread(bias, output.shape, output.rank() - 1))},
                          [&](std::span<const Traced> x) { return x[0] + cast(x[1], dtype); }));
+}
+
+Sink biased_sink(Planner& planner, const Node& node) {
+  if (node.inputs.size() < 3) return planner.sink();
+  const View bias = planner.input(node.inputs[2]);
+  return with_bias(planner.sink(), bias, sum_type(planner, node));
 }
 
 void plan_plainly(Planner& planner, const Node& node, const prim::Conv& conv) {

@@ -4,6 +4,9 @@
 
 namespace tenon::cuda {
 
+/// The sink, which first adds a vector along its columns to the kernel's value, as `dtype`.
+Sink with_bias(const Sink& sink, const View& bias, DType dtype);
+
 /// The sink of the current node, a `Conv` or a `MatMul`, which first adds its bias.
 Sink biased_sink(Planner& planner, const Node& node);
 

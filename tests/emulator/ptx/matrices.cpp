@@ -3,6 +3,7 @@
 
 #include <immintrin.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "ptx/interpreter.h"
@@ -11,30 +12,49 @@ namespace emulator {
 namespace {
 
 constexpr int kRows = 16;
-/// Of 16-bit elements. With tf32, every second place stays 0.
-constexpr int kDepth = 16;
-using Row = std::array<float, kDepth>;
+constexpr int kRowWords = 8;
+/// With room for bytes. Floats hold the sum of one step's products of those exactly.
+using Row = std::array<float, 4 * kRowWords>;
 
-enum class Type { f16, bf16, tf32 };
+enum class Type { f16, bf16, tf32, u8, s8 };
 
+/// Of the left operand.
 Type type_of(const Operation& operation) {
+  if (operation.has("s8")) return operation.has("u8") ? Type::u8 : Type::s8;
   if (operation.has("tf32")) return Type::tf32;
   return operation.has("bf16") ? Type::bf16 : Type::f16;
 }
 
+Type right_type(Type left) {
+  return left == Type::u8 ? Type::s8 : left;
+}
+
+int per_word(Type type) {
+  return type >= Type::u8 ? 4 : type == Type::tf32 ? 1 : 2;
+}
+
 /// Puts the elements of a register at the row's word `word`.
 void unpack(Type type, uint32_t bits, Row& row, int word) {
-  float* to = row.data() + 2 * word;
+  float* to = row.data() + per_word(type) * word;
   if (type == Type::f16) {
     to[0] = _cvtsh_ss(static_cast<uint16_t>(bits));
     to[1] = _cvtsh_ss(static_cast<uint16_t>(bits >> 16));
   } else if (type == Type::bf16) {
     to[0] = std::bit_cast<float>(bits << 16);
     to[1] = std::bit_cast<float>(bits & 0xFFFF0000);
-  } else {
+  } else if (type == Type::tf32) {
     to[0] = std::bit_cast<float>(bits & 0xFFFFE000);
-    to[1] = 0;
+  } else if (type == Type::u8) {
+    std::ranges::copy(std::bit_cast<std::array<uint8_t, 4>>(bits), to);
+  } else {
+    std::ranges::copy(std::bit_cast<std::array<int8_t, 4>>(bits), to);
   }
+}
+
+/// An accumulator's bits, with the term added.
+uint32_t accumulated(Type type, uint32_t bits, float term) {
+  if (type >= Type::u8) return bits + static_cast<int32_t>(term);
+  return std::bit_cast<uint32_t>(std::bit_cast<float>(bits) + term);
 }
 
 /// From the four registers that start at the argument `first`.
@@ -49,12 +69,14 @@ std::array<Row, kRows> left_matrix(const Lanes& lanes, Type type, int first) {
 }
 
 /// The product that belongs in a lane's accumulator `index`.
-float product(const std::array<Row, kRows>& left, const Row* columns, int lane, int index) {
+float product(Type type, const std::array<Row, kRows>& left, const Row* columns, int lane,
+              int index) {
   const Row& row = left[lane / 4 + index / 2 % 2 * 8];
   const Row& column = columns[index / 4 * 8 + lane % 4 * 2 + index % 2];
+  const int depth = kRowWords * per_word(type);
   float sum = 0;
 #pragma omp simd reduction(+ : sum)
-  for (int k = 0; k < kDepth; ++k) sum += row[k] * column[k];
+  for (int k = 0; k < depth; ++k) sum += row[k] * column[k];
   return sum;
 }
 
@@ -64,12 +86,13 @@ void multiply(const Lanes& lanes) {
   std::array<Row, 8> columns;
   for (int lane = 0; lane < kWarp; ++lane) {
     for (int i = 0; i < 2; ++i) {
-      unpack(type, lanes[lane]->get(8 + i), columns[lane / 4], lane % 4 + 4 * i);
+      unpack(right_type(type), lanes[lane]->get(8 + i), columns[lane / 4], lane % 4 + 4 * i);
     }
   }
   for (int lane = 0; lane < kWarp; ++lane) {
     for (int i = 0; i < 4; ++i) {
-      lanes[lane]->set(i, lanes[lane]->get<float>(10 + i) + product(left, columns.data(), lane, i));
+      const float term = product(type, left, columns.data(), lane, i);
+      lanes[lane]->set(i, accumulated(type, lanes[lane]->get(10 + i), term));
     }
   }
 }
@@ -137,11 +160,14 @@ void start_product(const Lanes& lanes) {
   }
   const Type type = type_of(first);
   const int sums = first.instruction().vector_size;
-  if (!first.has("m64n" + std::to_string(2 * sums) + (type == Type::tf32 ? "k8" : "k16"))) {
+  if (!first.has("m64n" + std::to_string(2 * sums) + "k" +
+                 std::to_string(kRowWords * per_word(type)))) {
     fault("%s has %d accumulators", first.name().c_str(), sums);
   }
   // After the sums come A, B, three scales, and whether each operand in memory is transposed.
-  const bool in_registers = first.size() - sums == (type == Type::tf32 ? 8 : 9);
+  // Bytes have only the first scale.
+  const int flags = type >= Type::u8 ? 1 : type == Type::tf32 ? 3 : 4;
+  const bool in_registers = first.size() - sums == 5 + flags;
   const int right = sums + (in_registers ? 4 : 1);
   for (int i = right + 2; i < first.size(); ++i) {
     if (first.get(i) != (i < right + 4 ? 1 : 0)) fault("the emulator's wgmma is plain and K-major");
@@ -158,23 +184,27 @@ void start_product(const Lanes& lanes) {
     read_described(first.get<uint64_t>(sums), type, warp.index % 4 * kRows, left, borrowed);
   }
   std::vector<Row> columns(2 * sums);
-  read_described(first.get<uint64_t>(right), type, 0, columns, borrowed);
-  std::vector<std::pair<float*, float>> terms;
+  read_described(first.get<uint64_t>(right), right_type(type), 0, columns, borrowed);
+  std::vector<std::pair<void*, float>> terms;
   terms.reserve(kWarp * sums);
   for (int lane = 0; lane < kWarp; ++lane) {
     for (int i = 0; i < sums; ++i) {
-      terms.emplace_back(static_cast<float*>(lanes[lane]->place(i)),
-                         product(left, columns.data(), lane, i));
+      terms.emplace_back(lanes[lane]->place(i), product(type, left, columns.data(), lane, i));
     }
   }
   const bool adds = first.get(right + 1) != 0;
-  warp.products.add([adds, borrowed = std::move(borrowed), terms = std::move(terms)] {
+  warp.products.add([type, adds, borrowed = std::move(borrowed), terms = std::move(terms)] {
     for (const auto& [place, words] : borrowed) {
       if (std::memcmp(place, words.data(), 16) != 0) {
         fault("shared memory changed before the wgmma that reads it was waited for");
       }
     }
-    for (const auto& [sum, term] : terms) *sum = adds ? *sum + term : term;
+    for (const auto& [sum, term] : terms) {
+      uint32_t bits = 0;
+      if (adds) std::memcpy(&bits, sum, sizeof(bits));
+      bits = accumulated(type, bits, term);
+      std::memcpy(sum, &bits, sizeof(bits));
+    }
   });
 }
 
@@ -206,8 +236,10 @@ constexpr Definition kDefinitions[] = {
     {"mma.m16n8k16.row.col.f32.f16", aligned<multiply>},
     {"mma.m16n8k16.row.col.f32.bf16", aligned<multiply>},
     {"mma.m16n8k8.row.col.f32.tf32", aligned<multiply>},
+    {"mma.m16n8k32.row.col.s32.s8", aligned<multiply>},
     {"wgmma.fence", aligned<fence>, 90},
     {"wgmma.mma_async.f32", aligned<start_product>, 90},
+    {"wgmma.mma_async.s32.s8", aligned<start_product>, 90},
     {"wgmma.commit_group", aligned<commit>, 90},
     {"wgmma.wait_group", aligned<wait>, 90},
 };

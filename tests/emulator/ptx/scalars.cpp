@@ -2,6 +2,7 @@
 
 #include <immintrin.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -39,6 +40,22 @@ void convert_half(const Operation& operation) {
   } else {
     operation.set(0, to_half(operation.get<float>(1)));
   }
+}
+
+/// To the nearest `T`. A NaN gives 0.
+template <class T>
+void convert_to_integer(const Operation& operation) {
+  using Limits = std::numeric_limits<T>;
+  const double whole = std::rint(operation.get<float>(1));
+  const double clamped = std::clamp<double>(whole, Limits::min(), Limits::max());
+  operation.set(0, std::isnan(whole) ? 0 : static_cast<int32_t>(clamped));
+}
+
+void pack_signed_bytes(const Operation& operation) {
+  const auto byte = [&](int index) {
+    return static_cast<uint8_t>(std::clamp(operation.get<int32_t>(index), -128, 127));
+  };
+  operation.set(0, operation.get(3) << 16 | byte(1) << 8 | byte(2));
 }
 
 float extreme(const Operation& operation, float a, float b) {
@@ -97,6 +114,9 @@ constexpr Definition kDefinitions[] = {
     {"cvt.rn.f16x2.f32", convert_pair<to_half>},
     {"cvt.rn.bf16x2.f32", convert_pair<to_bfloat16>},
     {"cvt.rna.tf32.f32", [](Op op) { op.set(0, (op.get(1) + 0x1000) & ~0x1FFFU); }},
+    {"cvt.rni.sat.u8.f32", convert_to_integer<uint8_t>},
+    {"cvt.rni.s32.f32", convert_to_integer<int32_t>},
+    {"cvt.pack.sat.s8.s32.b32", pack_signed_bytes},
     {"max.f32", extreme_of_floats},
     {"min.f32", extreme_of_floats},
     {"max.f16x2", extreme_of_pairs},

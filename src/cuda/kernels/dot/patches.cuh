@@ -7,7 +7,8 @@
 namespace tenon::cuda {
 
 /// One thread's share of bringing a patch of `T` to shared memory: `locate`, which reads nothing,
-/// then `start`, then `finish`. Copies are complete only after `wait_for_copies`.
+/// then `start`, then `finish`. Copies are complete only after `wait_for_copies`. Channels that do
+/// not exist are 0, even in padding.
 template <DotTile kTile, class T, class Input>
 struct PatchLoad {
   static constexpr int kThreads = kTile.threads();
@@ -16,9 +17,11 @@ struct PatchLoad {
   static constexpr int kPixels = kTile.cell_pixels;
   static constexpr int kChannels = DotTile::kCellBytes / sizeof(T) / kPixels;
   static constexpr bool kCopies = kTile.copies_cells != 0;
+  static constexpr int kZero = kTile.input_zero;
   /// Offsets in the patch, in bytes.
   uint32_t places[kCells];
-  /// Where cells are copied: their addresses, and their sizes, which are 0 for padding.
+  /// Where cells are copied: their addresses, and their sizes, which are 0 for zeros and -1
+  /// for other padding.
   const T* addresses[kCells];
   int bytes[kCells];
   /// Where they are computed: their rows of the input, which are -1 for padding.
@@ -57,7 +60,8 @@ struct PatchLoad {
         rows[i][pixel] = exists ? row : -1;
         if constexpr (kCopies) {
           addresses[i] = input.function.x0.address(input.domain.place(row, channels[i]));
-          bytes[i] = exists ? DotTile::kCellBytes : 0;
+          const bool is_padding = kZero != 0 && channels[i] < tiles.sizes.channels;
+          bytes[i] = exists ? DotTile::kCellBytes : is_padding ? -1 : 0;
         }
       }
     }
@@ -77,13 +81,18 @@ struct PatchLoad {
     }
   }
 
-  __forceinline__ void start(const Input& input, const char* patch) {
+  __forceinline__ void start(const Input& input, char* patch) {
 #pragma unroll
     for (int i = 0; i < kCells; ++i) {
 #pragma unroll
       for (int pixel = 0; pixel < kPixels; ++pixel) {
         if constexpr (kCopies) {
-          if (has(i)) copy_async(shared_address(patch) + places[i], addresses[i], bytes[i]);
+          if (!has(i)) continue;
+          if (kZero != 0 && bytes[i] < 0) {
+            fill_cell(patch + places[i], kZero);
+          } else {
+            copy_async(shared_address(patch) + places[i], addresses[i], bytes[i]);
+          }
         } else {
           // Any element that exists will do for the others: it is cheaper than a branch.
           fetched[i][pixel] = input.template fetch<kChannels>(
@@ -95,7 +104,7 @@ struct PatchLoad {
 
   __forceinline__ void finish(const Input& input, char* patch) const {
     if constexpr (!kCopies) {
-      const bool ragged = input.domain.columns % kChannels != 0;
+      const bool ragged = kZero != 0 || input.domain.columns % kChannels != 0;
 #pragma unroll
       for (int i = 0; i < kCells; ++i) {
         Vector<uint32_t, 4> cell;
@@ -104,12 +113,13 @@ struct PatchLoad {
           auto values = Input::template apply<kChannels>(fetched[i][pixel]);
 #pragma unroll
           for (int j = 0; j < kChannels; ++j) {
+            if (kZero != 0 && rows[i][pixel] < 0) values[j] = kZero;
             if (ragged && channels[i] + j >= input.domain.columns) values[j] = 0;
           }
           const auto words = bit_cast<Vector<uint32_t, 4 / kPixels>>(narrow<T>(values));
 #pragma unroll
           for (int j = 0; j < 4 / kPixels; ++j) {
-            cell[pixel * 4 / kPixels + j] = rows[i][pixel] >= 0 ? words[j] : 0;
+            cell[pixel * 4 / kPixels + j] = kZero != 0 || rows[i][pixel] >= 0 ? words[j] : 0;
           }
         }
         if (has(i)) *reinterpret_cast<Vector<uint32_t, 4>*>(patch + places[i]) = cell;

@@ -20,24 +20,25 @@ struct DotBlock {
   const Turn& turn;
   Tiles<kTile> tiles;
   const Input& input;
-  const T* packed_weights;
-  const float* bias;
+  const void* packed_weights;
+  const void* terms;
   const Output& output;
 
   static int column_block() { return blockIdx.x / kTile.depth_blocks; }
   static char* patch(int slot) { return shared_memory() + kPatchesAt + slot * kPatchBytes; }
   int first_unit() const { return blockIdx.x % kTile.depth_blocks * tiles.sizes.units; }
 
-  /// Starts on the bias, and on the first `count` units of a block that repeats them for each tile.
+  /// Starts on the terms, and on the first `count` units of a block that repeats them for each
+  /// tile.
   __forceinline__ Weights start_weights(int count) const {
     const int plane = blockIdx.z * tiles.sizes.column_blocks + column_block();
     const int64_t unit =
         static_cast<int64_t>(plane) * kTile.depth_blocks * tiles.sizes.units + first_unit();
-    const Weights weights{reinterpret_cast<const char*>(packed_weights) + unit * Weights::kBytes};
+    const Weights weights{static_cast<const char*>(packed_weights) + unit * Weights::kBytes};
     Weights::initialize();
     if (kTile.constant_weights == 0) turn.wait();
     for (int slot = 0; slot < count; ++slot) weights.start(slot % tiles.sizes.units, slot);
-    Weights::start_bias(bias + plane * kColumns);
+    Weights::start_terms(static_cast<const char*>(terms) + 4 * plane * Weights::kTerms);
     return weights;
   }
 

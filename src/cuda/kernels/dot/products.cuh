@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dot/pixels.cuh"
+#include "dot/weights.cuh"
 #include "math.cuh"
 #include "ptx/matrices.cuh"
 #include "ptx/warpgroups.cuh"
@@ -20,9 +21,11 @@ struct Products {
 
   using Rows = uint32_t[kRowTiles][4];
 
-  float sums[kRowTiles][kColumnTiles][4];
+  SumOf<T> sums[kRowTiles][kColumnTiles][4];
   /// What the low parts of compensated operands add.
   float corrections[kRowTiles][kColumnTiles][4];
+  /// The products with a tile of ones, for weights that have zero points.
+  SumOf<T> row_sums[kRowTiles][4];
   /// For this lane, in bytes from the start of a patch and of a unit.
   uint32_t row_offsets[kRowTiles];
   uint32_t weight_offset;
@@ -58,7 +61,10 @@ struct Products {
   }
 
   __forceinline__ void clear() {
-    for_each_sum([&](int m, int n, int i) { sums[m][n][i] = corrections[m][n][i] = 0; });
+    for_each_sum([&](int m, int n, int i) {
+      sums[m][n][i] = row_sums[m][i] = 0;
+      corrections[m][n][i] = 0;
+    });
   }
 
   /// Adds the product of a patch and a unit of weights. It calls `meanwhile` once, at a time when
@@ -80,15 +86,24 @@ struct Products {
 
   /// Run `index` of this lane's sums in row `lane / 4 + 8 * lower` of row tile `m`. It starts at
   /// column `run_column(index)` of the block.
-  __forceinline__ Vector<float, kRun> run(int m, int lower, int index) const {
-    Vector<float, kRun> values;
+  __forceinline__ Vector<SumOf<T>, kRun> run(int m, int lower, int index) const {
+    Vector<SumOf<T>, kRun> values;
 #pragma unroll
     for (int i = 0; i < kRun; ++i) {
       const int n = index * kRun / 2 + i / 2;
       values[i] = sums[m][n][2 * lower + i % 2];
-      // An infinite operand's low part is not a number.
-      if (kTile.compensated != 0 && fabsf(values[i]) < math::highest<float>()) {
-        values[i] += corrections[m][n][2 * lower + i % 2];
+      if constexpr (kTile.compensated != 0) {
+        // An infinite operand's low part is not a number.
+        if (fabsf(values[i]) < math::highest<float>())
+          values[i] += corrections[m][n][2 * lower + i % 2];
+      }
+    }
+    if constexpr (kTile.has_weight_zeros != 0) {
+      constexpr int kRow = kTile.zeros_row();
+      const auto zeros = WeightLoad<kTile>::template terms<int, kRun>(kRow, run_column(index));
+#pragma unroll
+      for (int i = 0; i < kRun; ++i) {
+        values[i] = math::subtract(values[i], math::multiply(zeros.at(i), row_sums[m][2 * lower]));
       }
     }
     return values;
@@ -141,6 +156,11 @@ struct Products {
   __forceinline__ void add_step(const Rows& rows, uint32_t weights) {
     constexpr int kTogether = kColumnTiles > 1 ? 2 : 1;
     static_assert(kColumnTiles % kTogether == 0);
+    if constexpr (kTile.has_weight_zeros != 0) {
+      constexpr uint32_t kOnes = 0x01010101;
+#pragma unroll
+      for (int m = 0; m < kRowTiles; ++m) multiply_tile<T>(row_sums[m], rows[m], kOnes, kOnes);
+    }
 #pragma unroll
     for (int n = 0; n < kColumnTiles; n += kTogether) {
       uint32_t columns[2 * kTogether];
@@ -182,7 +202,7 @@ struct Products {
   __forceinline__ void start_columns(int m, const uint32_t (&a)[4], uint64_t weights) {
     constexpr int kLeft = kColumnTiles - kFirst;
     constexpr int kNow = kLeft >= 16 ? 16 : kLeft >= 8 ? 8 : kLeft >= 4 ? 4 : kLeft >= 2 ? 2 : 1;
-    start_product<8 * kNow>(sums[m] + kFirst, a, weights + kFirst * kTileBytes / 16);
+    start_product<8 * kNow, T>(sums[m] + kFirst, a, weights + kFirst * kTileBytes / 16);
     if constexpr (kNow < kLeft) start_columns<kFirst + kNow>(m, a, weights);
   }
 

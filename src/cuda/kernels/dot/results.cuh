@@ -10,14 +10,36 @@
 
 namespace tenon::cuda {
 
-template <DotTile kTile, int kCount>
-__forceinline__ void add_bias(Vector<float, kCount>& values, int column) {
-  if constexpr (kTile.has_bias != 0) {
-    const auto bias = Packed<float, kCount>::load(WeightLoad<kTile>::bias() + column);
-#pragma unroll
-    for (int i = 0; i < kCount; ++i) values[i] += bias.at(i);
+/// Makes whole sums what the sink takes, for a run of the block's columns.
+template <DotTile kTile, class T>
+struct Terms {
+  static constexpr int kRun = kTile.run();
+  static constexpr int kScalesRow = kTile.scales_row();
+  using Values = Vector<typename Either<kTile.rescales != 0, float, SumOf<T>>::Type, kRun>;
+
+  Packed<SumOf<T>, kRun> bias;
+  Packed<float, kRun> scales;
+  Packed<float, kRun> shifts;
+
+  __forceinline__ explicit Terms(int column) {
+    using Load = WeightLoad<kTile>;
+    if constexpr (kTile.has_bias != 0) bias = Load::template terms<SumOf<T>, kRun>(0, column);
+    if constexpr (kTile.rescales != 0) {
+      scales = Load::template terms<float, kRun>(kScalesRow, column);
+      shifts = Load::template terms<float, kRun>(kScalesRow + 1, column);
+    }
   }
-}
+
+  __forceinline__ Values apply(const Vector<SumOf<T>, kRun>& sums) const {
+    Values values;
+#pragma unroll
+    for (int i = 0; i < kRun; ++i) {
+      values[i] = kTile.has_bias != 0 ? math::add(sums[i], bias.at(i)) : sums[i];
+      if constexpr (kTile.rescales != 0) values[i] = fmaf(values[i], scales.at(i), shifts.at(i));
+    }
+    return values;
+  }
+};
 
 /// For whole sums: each thread stores its own, straight from its registers.
 template <DotTile kTile, class T, class Output>
@@ -54,14 +76,19 @@ struct DirectResults {
 
   __forceinline__ void store(const Output& output, const Sums& sums) {
     if (!kFetchesEarly) fetch_row(output, 0);
+    typename Terms<kTile, T>::Values values[kRows][kRuns];
+#pragma unroll
+    for (int j = 0; j < kRuns; ++j) {
+      const Terms<kTile, T> terms(Sums::run_column(j));
+#pragma unroll
+      for (int i = 0; i < kRows; ++i) values[i][j] = terms.apply(sums.run(i / 2, i % 2, j));
+    }
 #pragma unroll
     for (int i = 0; i < kRows; ++i) {
       if (!kFetchesEarly && i + 1 < kRows) fetch_row(output, i + 1);
 #pragma unroll
       for (int j = 0; j < kRuns; ++j) {
-        Vector<float, kRun> values = sums.run(i / 2, i % 2, j);
-        add_bias<kTile>(values, Sums::run_column(j));
-        if (exists(output, i, j)) output.store(rows[i], column(j), values, fetched[i][j]);
+        if (exists(output, i, j)) output.store(rows[i], column(j), values[i][j], fetched[i][j]);
       }
     }
   }
@@ -142,15 +169,19 @@ struct SplitResults {
 #pragma unroll
     for (int i = 0; i < kShares; ++i) {
       if (rows[i] < 0) continue;
-      Vector<float, kRun> values{};
-      add_bias<kTile>(values, column(i));
+      Vector<SumOf<T>, kRun> values;
 #pragma unroll
       for (int index = 0; index < kSplits * kRun; index += kPart) {
-        const auto part = Packed<float, kPart>::load(place(index / kRun, owned(i), index % kRun));
+        const auto part =
+            Packed<SumOf<T>, kPart>::load(place(index / kRun, owned(i), index % kRun));
 #pragma unroll
-        for (int j = 0; j < kPart; ++j) values[index % kRun + j] += part.at(j);
+        for (int j = 0; j < kPart; ++j) {
+          SumOf<T>& value = values[index % kRun + j];
+          value = index < kRun ? part.at(j) : math::add(value, part.at(j));
+        }
       }
-      output.store(rows[i], first_column + column(i), values, fetched[i]);
+      output.store(rows[i], first_column + column(i), Terms<kTile, T>(column(i)).apply(values),
+                   fetched[i]);
     }
   }
 
@@ -177,7 +208,7 @@ struct SplitResults {
         const uint32_t parcel =
             (Sums::first_row() / 8 + i) * kAcross + Sums::first_column() / (4 * kRun) + j;
         if (parcel >= kParcels) continue;
-        const Vector<float, kRun> values = sums.run(i / 2, i % 2, j);
+        const auto values = bit_cast<Vector<float, kRun>>(sums.run(i / 2, i % 2, j));
 #pragma unroll
         for (int first = 0; first < kRun; first += kPart) {
           char* to = place(split, parcel / kBlocks, first);

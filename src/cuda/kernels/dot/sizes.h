@@ -82,6 +82,16 @@ struct DotTile {
   int copies_cells = 0;
   int constant_weights = 1;
   int has_bias = 0;
+  /// 16 where results are bytes, so that a thread still stores 16 bytes at a time.
+  int longest_run = 8;
+
+  // For products of bytes.
+  /// The value of the padding around the input.
+  int input_zero = 0;
+  /// Whether the weights have zero points, which take a multiple of its row's sum from each result.
+  int has_weight_zeros = 0;
+  /// Whether the sink gets floats: each sum times a scale, plus a shift.
+  int rescales = 0;
 
   constexpr int threads() const { return 32 * row_warps * column_warps * depth_warps; }
   constexpr int pixels() const { return images * y.tile * x.tile; }
@@ -90,7 +100,17 @@ struct DotTile {
   constexpr int splits() const { return depth_warps * depth_blocks; }
 
   /// Weights are packed in such an order that a thread's sums are runs of this many channels.
-  constexpr int run() const { return column_tiles % 4 == 0 ? 8 : column_tiles % 2 == 0 ? 4 : 2; }
+  constexpr int run() const {
+    int length = longest_run;
+    while (2 * column_tiles % length != 0) length /= 2;
+    return length;
+  }
+
+  // A block's *terms* are rows of 4 bytes for each of its columns: the bias, the weights' zero
+  // points, the scales and the shifts, as far as it has those.
+  constexpr int zeros_row() const { return has_bias; }
+  constexpr int scales_row() const { return zeros_row() + has_weight_zeros; }
+  constexpr int term_rows() const { return scales_row() + 2 * rescales; }
 
   // A patch in shared memory, in cells. Eight neighbouring outputs read different banks: pixels are
   // an odd number of cells apart, a row is sorted by position within the stride, and the next row
@@ -146,8 +166,8 @@ struct DotTile {
   // Shared memory, in bytes. The weights come first.
   constexpr int patches_at() const { return weight_slots * unit_bytes(); }
   constexpr int inbox_at() const { return patches_at() + patch_slots * patch_bytes(); }
-  constexpr int bias_at() const { return inbox_at() + inbox_bytes(); }
-  constexpr int barriers_at() const { return bias_at() + columns() * 4; }
+  constexpr int terms_at() const { return inbox_at() + inbox_bytes(); }
+  constexpr int barriers_at() const { return terms_at() + term_rows() * columns() * 4; }
   constexpr int shared_bytes() const { return barriers_at() + (weight_slots + 1) * 8; }
 };
 

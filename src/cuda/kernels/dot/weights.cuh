@@ -2,18 +2,20 @@
 
 #include "dot/sizes.h"
 #include "ptx/copies.cuh"
+#include "vectors.cuh"
 
 namespace tenon::cuda {
 
-/// A block's weights and bias on their way to shared memory. Hopper's copy engine moves a unit at a
-/// time. Elsewhere the threads do, and the units are complete with the patches that go with them.
+/// A block's weights and terms on their way to shared memory. Hopper's copy engine moves a unit at
+/// a time. Elsewhere the threads do, and the units are complete with the patches that go with them.
 template <DotTile kTile>
 struct WeightLoad {
   static constexpr bool kBulk = __CUDA_ARCH__ >= 900;
   static constexpr int kBytes = kTile.unit_bytes();
   static constexpr int kColumns = kTile.columns();
   static constexpr int kThreads = kTile.threads();
-  static constexpr int kBiasAt = kTile.bias_at();
+  static constexpr int kTermsAt = kTile.terms_at();
+  static constexpr int kTerms = kTile.term_rows() * kColumns;
   static constexpr int kBarriersAt = kTile.barriers_at();
 
   /// The block's first unit.
@@ -24,7 +26,10 @@ struct WeightLoad {
   static uint32_t barrier(int slot) {
     return shared_address(shared_memory()) + kBarriersAt + 8 * slot;
   }
-  static const float* bias() { return reinterpret_cast<const float*>(shared_memory() + kBiasAt); }
+  template <class Term, int kCount>
+  static Packed<Term, kCount> terms(int row, int column) {
+    return Packed<Term, kCount>::load(shared_memory() + kTermsAt + 4 * (row * kColumns + column));
+  }
 
   /// Other threads may wait on the barriers after a `__syncthreads`.
   static void initialize() {
@@ -37,9 +42,12 @@ struct WeightLoad {
     }
   }
 
-  static void start_bias(const float* from) {
-    if (kTile.has_bias != 0 && threadIdx.x < kColumns / 4) {
-      copy_async(shared_address(bias()) + 16 * threadIdx.x, from + 4 * threadIdx.x);
+  static void start_terms(const char* from) {
+#pragma unroll
+    for (int first = 0; first < 4 * kTerms; first += 16 * kThreads) {
+      const int offset = first + 16 * threadIdx.x;
+      if (offset < 4 * kTerms)
+        copy_async(shared_address(shared_memory()) + kTermsAt + offset, from + offset);
     }
   }
 

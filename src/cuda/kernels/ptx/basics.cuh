@@ -42,6 +42,19 @@ inline uint32_t round_to_tf32(float x) {
   return result;
 }
 
+/// To the nearest `T`, which is a byte. A NaN gives 0.
+template <class T>
+inline T round_to_byte(float x) {
+  uint32_t result;
+  if constexpr (kSame<T, uint8_t>) {
+    asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(result) : "f"(x));
+  } else {
+    // These become one instruction, several times as fast as the conversion to s8.
+    asm("cvt.rni.s32.f32 %0, %1; cvt.pack.sat.s8.s32.b32 %0, 0, %0, 0;" : "=r"(result) : "f"(x));
+  }
+  return static_cast<T>(result);
+}
+
 /// A NaN wins.
 inline float maximum_or_nan(float a, float b) {
   float result;

@@ -12,6 +12,12 @@ inline void copy_async(uint32_t to, const void* from, int bytes = 16) {
                : "memory");
 }
 
+/// Stores 16 bytes of this value at once, where a copy's zeros will not do.
+inline void fill_cell(void* to, int byte) {
+  const uint32_t word = static_cast<uint8_t>(byte) * 0x01010101U;
+  *static_cast<Vector<uint32_t, 4>*>(to) = {word, word, word, word};
+}
+
 /// Closes a group of this thread's copies.
 inline void commit_copies() {
   asm volatile("cp.async.commit_group;" ::: "memory");

@@ -32,7 +32,11 @@ DotTile blank_tile(const DotProblem& problem) {
           .compensated = problem.compensated,
           .copies_cells = problem.copies_cells && pixels == 1,
           .constant_weights = problem.constant_weights,
-          .has_bias = problem.has_bias};
+          .has_bias = problem.has_bias,
+          .longest_run = problem.is_integer() && problem.result_bytes == 1 ? 16 : 8,
+          .input_zero = problem.input_zero,
+          .has_weight_zeros = problem.has_weight_zeros,
+          .rescales = problem.rescales};
 }
 
 /// Takes taps apart where a patch would be mostly gaps, or would have too many to unroll.
@@ -82,7 +86,8 @@ DotTile with_pixels(const DotProblem& problem, DotTile tile, int64_t rows) {
 template <class Visit>
 void for_each_layout(const DotProblem& problem, const Target& target, DotTile tile, int rows,
                      const Visit& visit) {
-  const bool has_groups = target.has_warpgroup_products() && problem.dtype == DType::f16;
+  const bool has_groups = target.has_warpgroup_products() && !problem.has_weight_zeros &&
+                          (problem.dtype == DType::f16 || problem.is_integer());
   for (const int row_tiles : {1, 2, 4}) {
     tile.row_tiles = row_tiles;
     tile.row_warps = rows / 16 / row_tiles;

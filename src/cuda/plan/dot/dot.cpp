@@ -27,8 +27,17 @@ void describe_operands(const Planner& planner, Dot& dot) {
   problem.copies_cells =
       has_cells(dot.input, problem) && (planner.exact() || dot.weights.constant != nullptr);
   problem.has_bias = dot.bias.has_value();
+  if (dot.terms) {
+    const auto is_offset = [&](int32_t zero) {
+      return zero == weight_offset(dot.weights.view.dtype);
+    };
+    problem.has_bias = !dot.terms->bias.empty() || dot.terms->input_zero != 0;
+    problem.input_zero = problem.flat ? 0 : dot.terms->input_zero;
+    problem.has_weight_zeros = !std::ranges::all_of(dot.terms->weight_zeros, is_offset);
+    problem.rescales = !dot.terms->scales.empty();
+  }
   problem.constant_weights = dot.weights.constant != nullptr;
-  problem.source_bytes = std::max(bytes_fetched(dot.input), 2);
+  problem.source_bytes = std::max(bytes_fetched(dot.input), problem.is_integer() ? 1 : 2);
   problem.operand_bytes = bytes_fetched(dot.output.function);
   problem.result_bytes = static_cast<int>(size_of(dot.output.output.dtype));
   problem.result_work = instruction_count(dot.output.function.expr) +
@@ -53,14 +62,42 @@ int64_t grid_rows(const DotProblem& problem, const DotTile& tile, int64_t room) 
   return divide_up(cover.tiles, divide_up(cover.tiles, most));
 }
 
+Pointwise dot_input(Planner& planner, const Node& node, bool has_window) {
+  // Every block of columns reads the input again, and with a window its neighbours' edges too.
+  constexpr int kMostInstructions = 4;
+  const Pointwise source = planner.source(node.inputs[0]);
+  const std::vector<View> views = source.views();
+  const bool is_costly =
+      instruction_count(source.expr) > (has_window ? 0 : kMostInstructions) || views.size() > 2;
+  const bool is_scattered =
+      views[0].shape.back() > 4 && std::ranges::any_of(views, [](const View& view) {
+        return view.strides.back() != 0 && view.strides.back() != 1;
+      });
+  return is_costly || is_scattered ? Pointwise::of(stored(planner, node, source)) : source;
+}
+
+/// Zero points are folded into the bias, which takes constant weights, and one matrix of them.
+bool takes_bytes(const Graph& graph, const Node& node) {
+  const Tensor* weights = graph.constant(node.inputs[1]);
+  if (weights == nullptr) return false;
+  const auto axis_of = [&](int input) {
+    const std::optional<Quantization>& quantization = graph.type(node.inputs[input]).quantization;
+    return quantization ? quantization->axis : std::nullopt;
+  };
+  const auto* conv = node.as<prim::Conv>();
+  const int columns = conv != nullptr ? 0 : 1;
+  return (conv != nullptr ? !conv->transposed : weights->rank() == 2) && !axis_of(0) &&
+         axis_of(1).value_or(columns) == columns;
+}
+
 }  // namespace
 
 std::optional<DType> dot_type(const Planner& planner, const Node& node) {
-  const DType dtype = planner.graph().type(node.outputs[0]).dtype;
+  const DType dtype = planner.graph().type(node.inputs[0]).dtype;
   const auto is_empty = [&](ValueId value) { return element_count(planner.shape(value)) == 0; };
-  if (!is_float(dtype) || dtype == DType::f64 || std::ranges::any_of(node.inputs, is_empty)) {
-    return std::nullopt;
-  }
+  if (std::ranges::any_of(node.inputs, is_empty)) return std::nullopt;
+  if (is_byte(dtype) && (node.as<prim::Pool>() || takes_bytes(planner.graph(), node))) return dtype;
+  if (!is_float(dtype) || dtype == DType::f64) return std::nullopt;
   return dtype == DType::f32 && planner.precision() == Precision::half ? DType::f16 : dtype;
 }
 
@@ -94,22 +131,22 @@ bool is_pointwise_layer(const Planner& planner, const Node& node) {
            window.pad_after.value() == 0;
   };
   return conv != nullptr && conv->groups == 1 && conv->windows.size() == 2 &&
-         std::ranges::all_of(conv->windows, is_point) && dot_type(planner, node) &&
+         std::ranges::all_of(conv->windows, is_point) &&
+         is_float(dot_type(planner, node).value_or(DType::i32)) &&
          has_constant_weights(planner, node);
 }
 
-Pointwise dot_input(Planner& planner, const Node& node, bool has_window) {
-  // Every block of columns reads the input again, and with a window its neighbours' edges too.
-  constexpr int kMostInstructions = 4;
-  const Pointwise source = planner.source(node.inputs[0]);
-  const std::vector<View> views = source.views();
-  const bool is_costly =
-      instruction_count(source.expr) > (has_window ? 0 : kMostInstructions) || views.size() > 2;
-  const bool is_scattered =
-      views[0].shape.back() > 4 && std::ranges::any_of(views, [](const View& view) {
-        return view.strides.back() != 0 && view.strides.back() != 1;
-      });
-  return is_costly || is_scattered ? Pointwise::of(stored(planner, node, source)) : source;
+Dot take_dot(Planner& planner, const Node& node, bool has_window) {
+  Dot dot{.input = dot_input(planner, node, has_window), .weights = {planner, node.inputs[1]}};
+  if (is_byte(dot.weights.view.dtype)) {
+    auto [terms, sink] = take_integer_layer(planner, node);
+    dot.terms = std::move(terms);
+    dot.output = std::move(sink);
+  } else {
+    if (node.inputs.size() > 2) dot.bias.emplace(planner, node.inputs[2]);
+    dot.output = planner.sink();
+  }
+  return dot;
 }
 
 View stored(Planner& planner, const Node& node, const Pointwise& source) {
@@ -125,12 +162,17 @@ void emit_dot(Planner& planner, Dot dot) {
   const DotCover cover(problem, tile);
   const View weights = pack_weights(planner, dot.weights, problem, tile);
   if (dot.bias && dot.bias->constant == nullptr) tile.constant_weights = 0;
-  const View bias = dot.bias ? pack_bias(planner, *dot.bias, cover.column_blocks * tile.columns())
-                             : View{weights.buffer, 0, DType::f32, {1}, {1}};
+  View terms{weights.buffer, 0, DType::f32, {1}, {1}};
+  if (dot.bias) {
+    terms = pack_bias(planner, *dot.bias, cover.column_blocks * tile.columns());
+  } else if (tile.term_rows() > 0) {
+    terms = pack_terms(planner, dot.weights, dot.terms.value(), problem, tile);
+  }
 
-  Call call = planner.call("dot.cuh", fmt::format("dot<{}>", literal(tile)));
+  Call call =
+      planner.call("dot.cuh", fmt::format("dot<{}, {}>", literal(tile), type_name(problem.dtype)));
   call.sizes(dot_sizes(problem, tile));
-  call.source(dot.input).reads(weights).reads(bias).sink(dot.output);
+  call.source(dot.input).reads(weights).reads(terms).sink(dot.output);
   const int resident = std::max(resident_blocks(problem, tile, planner.target()), 1);
   call.grid = {cover.column_blocks * tile.depth_blocks,
                grid_rows(problem, tile, int64_t{resident} * planner.target().multiprocessors),
@@ -139,7 +181,8 @@ void emit_dot(Planner& planner, Dot dot) {
   call.resident_blocks = std::min(resident, 512 / tile.threads());
   call.cluster = tile.depth_blocks;
   call.shared_bytes = tile.shared_bytes();
-  planner.emit({"dot " + name_of(tile), std::move(call), problem.flops()});
+  planner.emit({fmt::format("dot{} {}", problem.is_integer() ? "-int8" : "", name_of(tile)),
+                std::move(call), problem.flops()});
 }
 
 View split_axis(const View& view, int axis, const Shape& sizes) {

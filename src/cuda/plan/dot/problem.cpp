@@ -21,9 +21,13 @@ std::string DotProblem::text() const {
   };
   return fmt::format(
       "dot {}{} batch {} images {} y {} x {} channels {} {} {}{}{} bytes {} {} {} work {}",
-      name_of(dtype), compensated ? "x3" : "", batch, images, axis(y), axis(x), channels, columns,
-      copies_cells ? "copied" : "computed", constant_weights ? "" : "-variable",
-      has_bias ? "-bias" : "", source_bytes, operand_bytes, result_bytes, result_work);
+      name_of(dtype),
+      compensated        ? "x3"
+      : has_weight_zeros ? "-zeros"
+                         : "",
+      batch, images, axis(y), axis(x), channels, columns, copies_cells ? "copied" : "computed",
+      constant_weights ? "" : "-variable", has_bias ? "-bias" : "", source_bytes, operand_bytes,
+      result_bytes, result_work);
 }
 
 DotCover::DotCover(const DotProblem& problem, const DotTile& tile)

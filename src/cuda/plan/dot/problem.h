@@ -25,7 +25,7 @@ struct DotProblem {
     int64_t pad = 0;
   };
 
-  /// Of the operands on the tensor cores.
+  /// Of the operands on the tensor cores. With either byte, the weights are int8.
   DType dtype = DType::f16;
   bool compensated = false;
   /// Groups, or products, that are independent.
@@ -41,6 +41,10 @@ struct DotProblem {
   bool copies_cells = false;
   bool constant_weights = true;
   bool has_bias = false;
+  /// As in `DotTile`.
+  int input_zero = 0;
+  bool has_weight_zeros = false;
+  bool rescales = false;
   /// For each element: the bytes that the source fetches, and that the sink fetches and stores.
   int source_bytes = 2;
   int operand_bytes = 0;
@@ -48,10 +52,11 @@ struct DotProblem {
   /// About how many instructions the sink's expression takes.
   int result_work = 0;
 
+  bool is_integer() const { return !is_float(dtype); }
   int cell_elements() const { return DotTile::kCellBytes / static_cast<int>(size_of(dtype)); }
   /// Pixels that are narrower than half of a cell go in pairs, where every window starts on one.
   int cell_pixels() const {
-    const bool narrow = dtype != DType::f32 && channels <= 4 && constant_weights;
+    const bool narrow = dtype != DType::f32 && channels <= cell_elements() / 2 && constant_weights;
     return narrow && x.stride % 2 == 0 && x.taps > 1 && x.taps <= 32 && x.stride <= 32 &&
                    x.dilation == 1 && x.spread == 1
                ? 2

@@ -44,6 +44,9 @@ Tensor pack_on_host(const Filter& weights, const DotProblem& problem, const DotT
                     const Shape& shape) {
   constexpr int64_t kElementsPerThread = 1 << 15;
   const Tensor source = converted(*weights.constant, DType::f32);
+  if (const int offset = weight_offset(weights.constant->dtype()); offset != 0) {
+    for (float& weight : source.values<float>()) weight -= static_cast<float>(offset);
+  }
   const View& view = weights.view;
   const int batch_axes = view.rank() - 4;
   const int64_t units = shape[2];
@@ -52,7 +55,7 @@ Tensor pack_on_host(const Filter& weights, const DotProblem& problem, const DotT
     cells[index] = tile.weight_cell(index / tile.unit_cells(), index % tile.unit_cells());
   }
 
-  Tensor pack(problem.dtype, shape);
+  Tensor pack(problem.is_integer() ? DType::i8 : problem.dtype, shape);
   static const int cores = usable_cores();
   Team team(static_cast<int>(std::min<int64_t>(divide_up(pack.size(), kElementsPerThread), cores)));
   team.for_each(shape[0] * shape[1] * units, [&](int64_t index, int /*member*/) {
@@ -63,10 +66,27 @@ Tensor pack_on_host(const Filter& weights, const DotProblem& problem, const DotT
         &view.strides[batch_axes], problem, tile, block % shape[1] * tile.columns(),
         std::span(cells).subspan(index % units * tile.unit_cells(), tile.unit_cells()),
         unit.data());
-    expr::convert(DType::f32, unit.data(), problem.dtype,
+    expr::convert(DType::f32, unit.data(), pack.dtype(),
                   static_cast<std::byte*>(pack.data()) + index * tile.unit_bytes(), shape[3]);
   });
   return pack;
+}
+
+/// Of the weights of one column, counted over the batch, less their zero point.
+int64_t centered_total(const Filter& weights, int64_t column, int32_t zero) {
+  const View& view = weights.view;
+  const int taps_end = view.rank() - 1;
+  const int64_t taps = view.shape[taps_end - 2] * view.shape[taps_end - 1];
+  const auto* bytes = static_cast<const uint8_t*>(weights.constant->data()) + view.offset;
+  int64_t total = 0;
+  for (int64_t tap = 0; tap < taps; ++tap) {
+    const uint8_t* first = bytes + offset_of(view, taps_end, column * taps + tap);
+    for (int64_t i = 0; i < view.shape.back(); ++i) {
+      const uint8_t byte = first[i * view.strides.back()];
+      total += (view.dtype == DType::i8 ? static_cast<int8_t>(byte) : byte) - zero;
+    }
+  }
+  return total;
 }
 
 View pack_in_run(Planner& planner, const View& weights, const DotProblem& problem,
@@ -121,6 +141,35 @@ View pack_weights(Planner& planner, const Filter& weights, const DotProblem& pro
                          shape[2]};
   return planner.pack(*weights.constant, "cuda dot", numbers_of(weights.view, parameters),
                       [&] { return pack_on_host(weights, problem, tile, shape); });
+}
+
+View pack_terms(Planner& planner, const Filter& weights, const IntegerTerms& terms,
+                const DotProblem& problem, const DotTile& tile) {
+  const int64_t width = tile.columns();
+  const int64_t blocks = divide_up(problem.columns, width);
+  return planner.pack(
+      *weights.constant, "cuda terms", numbers_of(weights.view, {terms.fingerprint(), width}), [&] {
+        const Tensor pack(DType::i32, {problem.batch * blocks, tile.term_rows(), width});
+        std::ranges::fill(pack.values<int32_t>(), 0);
+        for (int64_t i = 0; i < problem.batch * problem.columns; ++i) {
+          const int64_t column = i % problem.columns;
+          const int64_t block = i / problem.columns * blocks + column / width;
+          const auto term = [&](int row) -> int32_t& {
+            return pack
+                .values<int32_t>()[(block * tile.term_rows() + row) * width + column % width];
+          };
+          const int32_t zero = terms.weight_zeros[i];
+          int64_t bias = terms.bias.empty() ? 0 : terms.bias[i];
+          if (terms.input_zero != 0) bias -= terms.input_zero * centered_total(weights, i, zero);
+          if (tile.has_bias != 0) term(0) = static_cast<int32_t>(bias);
+          if (tile.has_weight_zeros != 0)
+            term(tile.zeros_row()) = zero - weight_offset(weights.view.dtype);
+          if (tile.rescales == 0) continue;
+          term(tile.scales_row()) = std::bit_cast<int32_t>(terms.scales[i]);
+          term(tile.scales_row() + 1) = std::bit_cast<int32_t>(terms.shifts[i]);
+        }
+        return pack;
+      });
 }
 
 View pack_bias(Planner& planner, const Filter& bias, int64_t columns) {
