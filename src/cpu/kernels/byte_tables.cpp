@@ -42,11 +42,10 @@ HWY_INLINE hn::Vec<Bytes> shuffle(const uint8_t* table, hn::Vec<Bytes> index) {
 
 [[maybe_unused]] void look_up_whole(const ByteTable& entries, const void* from, const Results out) {
   HWY_ALIGN const ByteTable table = entries;
-  const auto convert = [&](const uint8_t* indices, uint8_t* to) TENON_INLINE_LAMBDA {
-    put(shuffle<256>(table.data(), hn::LoadU(Bytes(), indices)), to, out.stream);
+  const auto convert = [&](const uint8_t* indices, uint8_t* to, auto put) TENON_INLINE_LAMBDA {
+    put(shuffle<256>(table.data(), hn::LoadU(Bytes(), indices)), to);
   };
-  in_groups<kVectorBytes>(static_cast<const uint8_t*>(from), static_cast<uint8_t*>(out.data),
-                          out.count, convert);
+  in_groups<kVectorBytes, uint8_t>(from, out, convert);
 }
 
 /// Two vectors that go through each step together, so that they share the load of its table.
@@ -110,14 +109,13 @@ HWY_INLINE Pair pick_from_shapes(const SegmentedTable& table, Pair index) {
 /// Calls `entries_for` on each pair of vectors.
 template <class EntriesFor>
 HWY_INLINE void in_pairs(const void* from, const Results out, const EntriesFor& entries_for) {
-  const auto convert = [&](const uint8_t* indices, uint8_t* to) TENON_INLINE_LAMBDA {
+  const auto convert = [&](const uint8_t* indices, uint8_t* to, auto put) TENON_INLINE_LAMBDA {
     const auto [first, second] =
         entries_for(Pair{hn::LoadU(Bytes(), indices), hn::LoadU(Bytes(), indices + kVectorBytes)});
-    put(first, to, out.stream);
-    put(second, to + kVectorBytes, out.stream);
+    put(first, to);
+    put(second, to + kVectorBytes);
   };
-  in_groups<2 * kVectorBytes>(static_cast<const uint8_t*>(from), static_cast<uint8_t*>(out.data),
-                              out.count, convert);
+  in_groups<2 * kVectorBytes, uint8_t>(from, out, convert);
 }
 
 template <int kShapes = 4>

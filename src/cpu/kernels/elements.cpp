@@ -44,27 +44,27 @@ HWY_INLINE void visit(DType dtype, const Work& work) {
 void decode(Encoding encoding, const void* from, float* to, int64_t count) {
   const auto zero_point = hn::Set(Integers(), encoding.zero_point);
   visit(encoding.dtype, [&]<class T>(T) TENON_INLINE_LAMBDA {
-    const auto convert = [&](const T* elements, float* values) TENON_INLINE_LAMBDA {
+    const auto convert = [&](const T* elements, float* values, auto put) TENON_INLINE_LAMBDA {
       TENON_UNROLLED(i, 4) {
         const auto stored = hn::LoadU(hn::Rebind<T, Floats>(), elements + i * kLanes);
         if constexpr (hwy::IsInteger<T>()) {
           const auto steps = hn::Sub(hn::PromoteTo(Integers(), stored), zero_point);
-          store(hn::ConvertTo(kFloats, steps), values + i * kLanes);
+          put(hn::ConvertTo(kFloats, steps), values + i * kLanes);
         } else {
-          store(promote(stored), values + i * kLanes);
+          put(promote(stored), values + i * kLanes);
         }
       }
     };
-    in_groups<4 * kLanes>(static_cast<const T*>(from), to, count, convert);
+    in_groups<4 * kLanes, T, float>(from, {to, count}, convert);
   });
 }
 
 void encode(Encoding encoding, const float* from, const Results out) {
   if (encoding.dtype == DType::f32) {
-    const auto copy = [&](const float* values, float* to) TENON_INLINE_LAMBDA {
-      TENON_UNROLLED(i, 4) put(load(values + i * kLanes), to + i * kLanes, out.stream);
+    const auto copy = [&](const float* values, float* to, auto put) TENON_INLINE_LAMBDA {
+      TENON_UNROLLED(i, 4) put(load(values + i * kLanes), to + i * kLanes);
     };
-    return in_groups<4 * kLanes>(from, static_cast<float*>(out.data), out.count, copy);
+    return in_groups<4 * kLanes, float>(from, out, copy);
   }
   const auto bias =
       hn::Sub(hn::BitCast(Integers(), splat(kRounder)), hn::Set(Integers(), encoding.zero_point));
@@ -74,25 +74,24 @@ void encode(Encoding encoding, const float* from, const Results out) {
     return hn::Sub(hn::BitCast(Integers(), hn::Add(bounded, splat(kRounder))), bias);
   };
   visit(encoding.dtype, [&]<class T>(T) TENON_INLINE_LAMBDA {
-    const auto convert = [&](const float* values, T* to) TENON_INLINE_LAMBDA {
+    const auto convert = [&](const float* values, T* to, auto put) TENON_INLINE_LAMBDA {
       const hn::ScalableTag<T> whole;
       const auto at = [&](int64_t i) TENON_INLINE_LAMBDA { return load(values + i * kLanes); };
       if constexpr (hwy::IsSame<T, hwy::bfloat16_t>()) {
-        put(hn::OrderedDemote2To(whole, at(0), at(1)), to, out.stream);
+        put(hn::OrderedDemote2To(whole, at(0), at(1)), to);
       } else if constexpr (!hwy::IsInteger<T>()) {
         const hn::Half<decltype(whole)> half;
-        put(hn::Combine(whole, hn::DemoteTo(half, at(1)), hn::DemoteTo(half, at(0))), to,
-            out.stream);
+        put(hn::Combine(whole, hn::DemoteTo(half, at(1)), hn::DemoteTo(half, at(0))), to);
       } else if constexpr (sizeof(T) == 2) {
-        put(hn::OrderedDemote2To(whole, steps(at(0)), steps(at(1))), to, out.stream);
+        put(hn::OrderedDemote2To(whole, steps(at(0)), steps(at(1))), to);
       } else {
         const hn::ScalableTag<int16_t> shorts;
         put(hn::OrderedDemote2To(whole, hn::OrderedDemote2To(shorts, steps(at(0)), steps(at(1))),
                                  hn::OrderedDemote2To(shorts, steps(at(2)), steps(at(3)))),
-            to, out.stream);
+            to);
       }
     };
-    in_groups<kVectorBytes / sizeof(T)>(from, static_cast<T*>(out.data), out.count, convert);
+    in_groups<kVectorBytes / sizeof(T), float, T>(from, out, convert);
   });
 }
 
@@ -103,12 +102,11 @@ void ramp(const Ramp ramp, DType dtype, const void* from, const Results out) {
                    splat(ramp.high));
   };
   const auto each = [&](const auto& function) TENON_INLINE_LAMBDA {
-    const auto convert = [&](const uint16_t* elements, uint16_t* to) TENON_INLINE_LAMBDA {
+    const auto convert = [&](const uint16_t* elements, uint16_t* to, auto put) TENON_INLINE_LAMBDA {
       TENON_UNROLLED(i, 2)
-      put(function(elements + 2 * i * kLanes), to + 2 * i * kLanes, out.stream);
+      put(function(elements + 2 * i * kLanes), to + 2 * i * kLanes);
     };
-    in_groups<4 * kLanes>(static_cast<const uint16_t*>(from), static_cast<uint16_t*>(out.data),
-                          out.count, convert);
+    in_groups<4 * kLanes, uint16_t>(from, out, convert);
   };
   const Halves halves;
   const Integers words;
@@ -156,7 +154,7 @@ void ramp(const Ramp ramp, DType dtype, const void* from, const Results out) {
   const hn::RebindToSigned<Halves> shorts;
   const auto low = hn::Set(shorts, spline.low);
   const auto high = hn::Set(shorts, spline.high);
-  const auto convert = [&](const int16_t* elements, int16_t* to) TENON_INLINE_LAMBDA {
+  const auto convert = [&](const int16_t* elements, int16_t* to, auto put) TENON_INLINE_LAMBDA {
     hn::Vec<decltype(shorts)> pieces[2];
     hn::Vec<decltype(shorts)> twice_t[2];
     TENON_UNROLLED(i, 2) {
@@ -183,33 +181,31 @@ void ramp(const Ramp ramp, DType dtype, const void* from, const Results out) {
                             : hn::Add(product, hn::BitCast(shorts, coefficient));
       }
     }
-    TENON_UNROLLED(i, 2) put(sums[i], to + i * kShorts, out.stream);
+    TENON_UNROLLED(i, 2) put(sums[i], to + i * kShorts);
   };
-  in_groups<2 * kShorts>(static_cast<const int16_t*>(from), static_cast<int16_t*>(out.data),
-                         out.count, convert);
+  in_groups<2 * kShorts, int16_t>(from, out, convert);
 }
 
 /// Plain loads, which no gather beats. Indices are read a word at a time to spare the load ports.
 template <class Index, class Entry>
 void look_up_singly(const void* entries, const void* from, const Results out) {
   constexpr int64_t kGroup = 32;
-  constexpr int64_t kPerWord = sizeof(uint64_t) / sizeof(Index);
+  constexpr int64_t kPerWord = sizeof(uint32_t) / sizeof(Index);
   constexpr int64_t kPerVector = 16 / sizeof(Entry);
   const auto* table = static_cast<const Entry*>(entries);
-  const auto convert = [&](const Index* indices, Entry* to) TENON_INLINE_LAMBDA {
+  const auto convert = [&](const Index* indices, Entry* to, auto put) TENON_INLINE_LAMBDA {
     auto vector = hn::Zero(hn::Full128<Entry>());
-    uint64_t word = 0;
+    uint32_t word = 0;
     TENON_UNROLLED(i, kGroup) {
       if (i % kPerWord == 0) std::memcpy(&word, indices + i, sizeof(word));
       const auto index = static_cast<Index>(word >> (8 * sizeof(Index) * (i % kPerWord)));
       vector = hn::InsertLane(vector, i % kPerVector, table[index]);
       if ((i + 1) % kPerVector > 0) continue;
-      put(vector, to + i + 1 - kPerVector, out.stream);
+      put(vector, to + i + 1 - kPerVector);
       vector = hn::Zero(hn::Full128<Entry>());
     }
   };
-  in_groups<kGroup>(static_cast<const Index*>(from), static_cast<Entry*>(out.data), out.count,
-                    convert);
+  in_groups<kGroup, Index, Entry>(from, out, convert);
 }
 
 template <class Index>

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 
+#include "cpu/kernels/elements.h"
 #include "cpu/kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -23,32 +24,47 @@ inline constexpr bool kEmulates = (HWY_TARGET & (HWY_SSE2 | HWY_EMU128 | HWY_SCA
 inline constexpr int64_t kBytesAhead = 4096;
 inline constexpr int64_t kVectorBytes = hn::MaxLanes(Bytes());
 
-/// Calls `convert(from, to)` for each group of `kGroup` elements. The last group is padded in a
-/// copy, so that every element is read once and the arrays may be the same.
-template <int64_t kGroup, class From, class To, class Convert>
-HWY_INLINE void in_groups(const From* from, To* to, int64_t count, const Convert& convert) {
-  const int64_t whole = count / kGroup * kGroup;
-  for (int64_t i = 0; i < whole; i += kGroup) {
-    // With so much work per line, the processor alone has too few of them on their way from memory.
-    hwy::Prefetch(reinterpret_cast<const char*>(from + i) + kBytesAhead);
-    convert(from + i, to + i);
+/// Stores a vector: if `kStreams`, past the caches.
+template <bool kStreams>
+struct Put {
+  template <class V, class T>
+  HWY_INLINE void operator()(V value, T* to) const {
+    const hn::DFromV<V> tag;
+    // Only vectors of 16 bytes and more can be streamed.
+    if constexpr (kStreams && hn::MaxLanes(tag) * sizeof(T) >= 16) {
+      hn::Stream(value, tag, to);
+    } else {
+      hn::StoreU(value, tag, to);
+    }
   }
-  if (whole == count) return;
+};
+
+/// Calls `convert(from, to, put)` for each group of `kGroup` elements. The last group is padded in
+/// a copy, so that every element is read once and the arrays may be the same.
+template <int64_t kGroup, class From, class To = From, class Convert>
+HWY_INLINE void in_groups(const void* input, const Results out, const Convert& convert) {
+  const auto* from = static_cast<const From*>(input);
+  auto* to = static_cast<To*>(out.data);
+  const int64_t whole = out.count / kGroup * kGroup;
+  const auto convert_whole = [&](auto put) TENON_INLINE_LAMBDA {
+    for (int64_t i = 0; i < whole; i += kGroup) {
+      // With so much work per line, the processor alone has too few of them on their way from
+      // memory.
+      hwy::Prefetch(reinterpret_cast<const char*>(from + i) + kBytesAhead);
+      convert(from + i, to + i, put);
+    }
+  };
+  if (out.stream) {
+    convert_whole(Put<true>());
+  } else {
+    convert_whole(Put<false>());
+  }
+  if (whole == out.count) return;
   From padded[kGroup] = {};
   To results[kGroup];
-  std::copy(from + whole, from + count, padded);
-  convert(padded, results);
-  std::copy_n(results, count - whole, to + whole);
-}
-
-template <class V, class T>
-HWY_INLINE void put(V value, T* to, bool stream) {
-  const hn::DFromV<V> tag;
-  // Only vectors of 16 bytes and more can be streamed.
-  if constexpr (hn::MaxLanes(tag) * sizeof(T) >= 16) {
-    if (stream) return hn::Stream(value, tag, to);
-  }
-  hn::StoreU(value, tag, to);
+  std::copy(from + whole, from + out.count, padded);
+  convert(padded, results, Put<false>());
+  std::copy_n(results, out.count - whole, to + whole);
 }
 
 }  // namespace tenon::cpu::HWY_NAMESPACE
