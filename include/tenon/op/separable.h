@@ -161,7 +161,8 @@ class Strip {
         const int64_t end = run_ends_[pixel];
         with_count(counts_[pixel], [&]<size_t... Each>(std::index_sequence<Each...>) {
           for (; pixel < end; ++pixel, to += channels_) {
-            [[maybe_unused]] const auto weights = weights_[pixel];
+            // One by one: a copy of all weights at once would pass through an integer register.
+            [[maybe_unused]] const std::array<float, kTaps> weights{weights_[pixel][Each]...};
             [[maybe_unused]] const auto offsets = offsets_[pixel];
             TENON_INDEPENDENT_ITERATIONS
             for (int64_t i = 0; i < lanes; ++i) {
