@@ -1,5 +1,8 @@
 """Small models, written in ONNX's text format."""
 
+import subprocess
+import sys
+
 import onnx.parser
 
 import tenon
@@ -12,3 +15,11 @@ def serialize(graph: str) -> bytes:
 
 def load_text(graph: str, threads: int | None = None) -> tenon.Engine:
     return tenon.load(serialize(graph), threads=threads)
+
+
+def run_apart(script: str, model: bytes, **environment: str) -> str:
+    """What a script prints in a process of its own, which reads the model from its input."""
+    environment["PYTHONPATH"] = ":".join(sys.path)
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, input=model, env=environment, capture_output=True, check=True)
+    return done.stdout.decode()

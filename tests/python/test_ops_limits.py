@@ -2,8 +2,6 @@
 
 import mmap
 import multiprocessing
-import subprocess
-import sys
 import warnings
 from pathlib import Path
 
@@ -12,16 +10,8 @@ import onnx.parser
 import pytest
 
 import tenon
-from model_text import load_text, serialize
+from model_text import load_text, run_apart, serialize
 from op_cases import f32, i64, noise
-
-
-def run_apart(script, model, **environment):
-    """What a script prints in a process of its own, which reads the model from its input."""
-    environment["PYTHONPATH"] = ":".join(sys.path)
-    command = [sys.executable, "-c", script]
-    done = subprocess.run(command, input=model, env=environment, capture_output=True, check=True)
-    return done.stdout.decode()
 
 
 def nested_functions(main, count, body):
