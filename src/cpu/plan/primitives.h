@@ -18,6 +18,7 @@ bool plan_node(Planner& planner, const Node& node, const prim::Attention& attent
 bool plan_node(Planner& planner, const Node& node, const prim::Pad& pad);
 bool plan_node(Planner& planner, const Node& node, const prim::Gather& gather);
 bool plan_node(Planner& planner, const Node& node, const prim::Resize& resize);
+bool plan_node(Planner& planner, const Node& node, const prim::TopK& top_k);
 bool plan_node(Planner& planner, const Node& node, const prim::Custom& custom);
 
 /// Any primitive, on its reference implementation.
@@ -25,6 +26,9 @@ void plan_reference(Planner& planner, const Node& node);
 
 /// A `Map` of 16-bit floats, or of one 8-bit input.
 bool plan_narrow_map(Planner& planner, const Node& node, const prim::Map& map);
+
+/// A `Reduce` to the positions of the greatest or least elements.
+bool plan_arg_extreme(Planner& planner, const Node& node, const prim::Reduce& reduce);
 
 /// A nearest-neighbour `Resize` in any type.
 bool plan_nearest(Planner& planner, const Node& node, const prim::Resize& resize);

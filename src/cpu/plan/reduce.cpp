@@ -132,6 +132,9 @@ void emit_reduction(Planner& planner, Operation operation, View input, const Vie
 }  // namespace
 
 bool plan_node(Planner& planner, const Node& node, const prim::Reduce& reduce) {
+  if (reduce.kind == Kind::argmax || reduce.kind == Kind::argmin) {
+    return plan_arg_extreme(planner, node, reduce);
+  }
   const std::optional<Operation> operation = operation_for(reduce.kind);
   if (!operation || reduce.axes.empty() ||
       planner.graph().type(node.inputs[0]).dtype != DType::f32) {
