@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/dtype.h"
 #include "engine/options.h"
 #include "ops/lower.h"
 #include "ops/quantized/rewrites.h"
@@ -14,8 +15,7 @@ bool has_narrow_layers(const Graph& graph) {
   return std::ranges::any_of(graph.nodes, [&](const Node& node) {
     if (!node.as<prim::Conv>() && !node.as<prim::MatMul>() && !node.as<prim::Attention>())
       return false;
-    const DType dtype = graph.type(node.inputs[0]).dtype;
-    return dtype == DType::f16 || dtype == DType::bf16;
+    return is_half(graph.type(node.inputs[0]).dtype);
   });
 }
 

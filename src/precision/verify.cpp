@@ -1,6 +1,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/dtype.h"
 #include "engine/boundary.h"
 #include "graph/reference.h"
 #include "graph/reference/arrays.h"
@@ -28,7 +29,6 @@ bool gives_tensor(const ops::Call& call) {
 }
 
 double default_tolerance(const ops::Model& model, const Engine& engine, const Options& options) {
-  const auto is_half = [](DType dtype) { return dtype == DType::f16 || dtype == DType::bf16; };
   const auto dtype_of = [](const auto& constant) { return constant.second.dtype(); };
   if (quantized_call(model) != nullptr) return 1e-1;
   if (options.precision == "half" || std::ranges::any_of(model.body.constants, is_half, dtype_of) ||

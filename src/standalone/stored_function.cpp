@@ -4,6 +4,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "base/dtype.h"
 #include "base/fail.h"
 #include "expr/algebra.h"
 #include "expr/evaluate.h"
@@ -133,7 +134,7 @@ expr::Expr StoredFunction::whole(const expr::Expr& real, DType precision) const 
 
 std::optional<cpu::DenseMap> StoredFunction::by_ramp() const {
   const DType dtype = output_.dtype;
-  const bool has_kernel = dtype == DType::f16 || dtype == DType::bf16 || dtype == DType::i16;
+  const bool has_kernel = is_half(dtype) || dtype == DType::i16;
   if (!in_float64_ || inputs_[0].dtype != dtype || !has_kernel) return std::nullopt;
   constexpr double kStep = 0x1p-14;
   std::array points{-DBL_MAX, -kStep, 0.0, kStep, DBL_MAX};

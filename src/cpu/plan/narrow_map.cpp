@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/dtype.h"
 #include "cpu/plan/primitives.h"
 #include "cpu/plan/strided_map.h"
 #include "expr/algebra.h"
@@ -12,10 +13,6 @@ namespace {
 
 using expr::Op;
 using expr::Traced;
-
-bool is_half(DType dtype) {
-  return dtype == DType::f16 || dtype == DType::bf16;
-}
 
 DType widened(DType dtype) {
   return is_half(dtype) ? DType::f32 : dtype;

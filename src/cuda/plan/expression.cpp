@@ -108,7 +108,7 @@ int instruction_count(const expr::Expr& expr) {
 }
 
 std::string_view wide_name(DType dtype) {
-  return type_name(dtype == DType::f16 || dtype == DType::bf16 ? DType::f32 : dtype);
+  return type_name(is_half(dtype) ? DType::f32 : dtype);
 }
 
 std::string float_literal(float value) {

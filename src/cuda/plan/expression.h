@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 
+#include "base/dtype.h"
 #include "expr/expr.h"
 
 namespace tenon::cuda {
@@ -12,10 +13,6 @@ namespace tenon::cuda {
 /// With `rough`, errors near float16's rounding are allowed.
 std::string print_statements(const expr::Expr& expr, std::span<const std::string> inputs,
                              bool rough = false);
-
-inline bool is_byte(DType dtype) {
-  return dtype == DType::u8 || dtype == DType::i8;
-}
 
 /// Whether the instruction casts a rounded float32 to a byte, which the GPU does all at once.
 bool rounds_to_byte(const expr::Expr& expr, const expr::Instruction& instruction);

@@ -4,16 +4,15 @@
 
 #include "base/fail.h"
 #include "base/memory.h"
+#include "graph/reference/arrays.h"
 
 namespace tenon::plugin {
 namespace {
 
+using reference::bytes_of;
+
 // Several rows of any tensor that a check makes.
 constexpr size_t kGuardBytes = size_t{16} << 10;
-
-std::byte* bytes_of(const Tensor& tensor) {
-  return static_cast<std::byte*>(tensor.data());
-}
 
 }  // namespace
 
