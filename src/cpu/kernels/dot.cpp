@@ -24,29 +24,25 @@ constexpr int max_rows(int vectors, int spare_registers = 0) {
   return std::min(8, (kRegisters * 3 / 4 - spare_registers) / vectors);
 }
 
+// A core that another thread shares has half its slots for instructions, and then the loop's own
+// count. They count most with AVX2, whose steps are short.
+constexpr int64_t kStepsPerPrefetch = HWY_TARGET == HWY_AVX2 ? 4 : 2;
+constexpr int64_t kUnrolledSteps = kLanes > 4 ? 2 * kStepsPerPrefetch : 2;
+
 // The part of a panel that all rows pass over before the next part: half of the smallest L1.
 constexpr int64_t kChunkBytes = int64_t{16} << 10;
 
 // Without VNNI, x86 multiplies bytes exactly only by widening them, which is better done once.
 constexpr bool kHasDotProducts = !HWY_ARCH_X86 || HWY_TARGET <= HWY_AVX3_DL;
 
-/// Four bytes of inputs in every lane.
+/// Four bytes of inputs in every lane. As a member's, the index becomes a part of the instruction.
 template <class T>
-HWY_INLINE auto broadcast_group(const T* input) {
-  float group = 0;
-  hwy::CopyBytes<4>(input, &group);
+HWY_INLINE auto broadcast_group(const T* input, int64_t index) {
+  struct [[gnu::may_alias, gnu::packed]] Groups {
+    float values[kUnrolledSteps];
+  };
+  const float group = reinterpret_cast<const Groups*>(input)->values[index];
   return hn::BitCast(hn::ScalableTag<T>(), splat(group));
-}
-
-/// Else the compiler adds two steps' products to each other first, and spills the earlier ones.
-template <class Sums>
-HWY_INLINE Sums kept_apart(Sums sum) {
-#if HWY_ARCH_ARM_A64
-  asm("" : "+w"(sum.raw));
-#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
-  asm("" : "+v"(sum.raw));
-#endif
-  return sum;
 }
 
 /// The arithmetic of one combination of types. A lane takes `kGroup` steps of depth at once.
@@ -58,9 +54,12 @@ struct FloatDot {
   static constexpr int64_t kGroup = 1;
   static constexpr int kSpareRegisters = 0;
 
-  static HWY_INLINE Vector broadcast(const float* input) { return splat(*input); }
+  static HWY_INLINE Vector broadcast(const float* input, int64_t index) {
+    return broadcast_group(input, index);
+  }
   static HWY_INLINE Vector accumulate(Vector input, Vector weights, Vector sum) {
-    return hn::MulAdd(input, weights, sum);
+    accumulate_in_order(sum, input, weights);
+    return sum;
   }
 };
 
@@ -73,7 +72,9 @@ struct ShortDot {
   /// For products on their way to the sums.
   static constexpr int kSpareRegisters = kRegisters == 16 ? 2 : 0;
 
-  static HWY_INLINE auto broadcast(const int16_t* input) { return broadcast_group(input); }
+  static HWY_INLINE auto broadcast(const int16_t* input, int64_t index) {
+    return broadcast_group(input, index);
+  }
   template <class Shorts, class Sums>
   static HWY_INLINE Sums accumulate(Shorts input, Shorts weights, Sums sum) {
     const hn::ScalableTag<int32_t> tag;
@@ -82,7 +83,7 @@ struct ShortDot {
       Sums unused = hn::Zero(tag);
       return hn::ReorderWidenMulAccumulate(tag, input, weights, sum, unused);
     } else {
-      return kept_apart(hn::Add(sum, hn::WidenMulPairwiseAdd(tag, input, weights)));
+      return pinned(hn::Add(sum, hn::WidenMulPairwiseAdd(tag, input, weights)));
     }
   }
 };
@@ -99,8 +100,8 @@ struct ByteDot {
   static constexpr int64_t kGroup = 4;
   static constexpr int kSpareRegisters = 0;
 
-  static HWY_INLINE auto broadcast(const uint8_t* input) {
-    const auto bytes = broadcast_group(input);
+  static HWY_INLINE auto broadcast(const uint8_t* input, int64_t index) {
+    const auto bytes = broadcast_group(input, index);
 #if HWY_ARCH_ARM_A64
     // Taking 128 off allows one sdot, where mixed signs take two udots and three more steps.
     const hn::ScalableTag<int8_t> signed_tag;
@@ -115,7 +116,7 @@ struct ByteDot {
     // Highway's form needs ten spare registers, and this one two.
     const int16x8_t low = vmull_s8(vget_low_s8(input.raw), vget_low_s8(weights.raw));
     const int16x8_t high = vmull_high_s8(input.raw, weights.raw);
-    return kept_apart(hn::Add(sum, Sums(vpaddq_s32(vpaddlq_s16(low), vpaddlq_s16(high)))));
+    return pinned(hn::Add(sum, Sums(vpaddq_s32(vpaddlq_s16(low), vpaddlq_s16(high)))));
 #else
     return hn::SumOfMulQuadAccumulate(hn::ScalableTag<int32_t>(), input, weights, sum);
 #endif
@@ -127,106 +128,150 @@ struct Prefetch {
   int64_t step;
 };
 
-/// Rows [begin, end) of a call, in tiles of kRows x kVectors that stay in registers.
+/// Sums that stay in registers.
 template <class Dot, int kRows, int kVectors>
-HWY_NOINLINE void tiles(const DotCall& call, int64_t begin, int64_t end, Prefetch& prefetch) {
+class Tile {
+ public:
   using Input = typename Dot::Input;
+  using Weight = typename Dot::Weight;
   using Sum = typename Dot::Sum;
   using Result = typename Dot::Result;
-  constexpr bool kScales = !std::is_same_v<Sum, Result>;
-  constexpr int64_t kGroup = Dot::kGroup;
-  const hn::ScalableTag<Sum> sum_tag;
-  const hn::ScalableTag<typename Dot::Weight> weight_tag;
-  const int64_t last_lanes = call.columns - (kVectors - 1) * kLanes;
-  const int64_t depth = call.depth;
-  auto [ahead, prefetch_step] = prefetch;
-  const auto bias = [&](int64_t j) TENON_INLINE_LAMBDA {
-    const hn::ScalableTag<Result> tag;
-    return call.bias ? hn::LoadU(tag, static_cast<const Result*>(call.bias) + j * kLanes)
-                     : hn::Zero(tag);
-  };
+  static constexpr int64_t kGroup = Dot::kGroup;
 
-  for (int64_t row = begin; row < end; row += kRows) {
-    const Input* inputs[kRows];
-    TENON_UNROLLED(i, kRows) {
-      inputs[i] = static_cast<const Input*>(call.input) + call.row_offset(row + i);
+  HWY_INLINE Tile(const DotCall& call, int64_t row)
+      : call_(call), row_(row), weights_(static_cast<const Weight*>(call.weights)) {
+    const auto* input = static_cast<const Input*>(call.input);
+    if (call.row_offsets) {
+      TENON_UNROLLED(i, kRows) inputs_[i] = input + call.row_offsets[row + i];
+    } else {
+      input += row * call.input_stride;
+      TENON_UNROLLED(i, kRows) {
+        keep_in_register(input);
+        inputs_[i] = input;
+        input += call.input_stride;
+      }
     }
-    hn::Vec<decltype(sum_tag)> sums[kRows][kVectors];
     TENON_UNROLLED(j, kVectors) {
       if constexpr (kScales) {
-        TENON_UNROLLED(i, kRows) sums[i][j] = hn::Zero(sum_tag);
+        TENON_UNROLLED(i, kRows) sums_[i][j] = hn::Zero(hn::ScalableTag<Sum>());
       } else {
-        TENON_UNROLLED(i, kRows) sums[i][j] = bias(j);
+        TENON_UNROLLED(i, kRows) sums_[i][j] = bias(j);
       }
     }
-    const auto* addend = static_cast<const Result*>(call.addend);
-    if (addend) {
-      addend += row * call.addend_stride;
-      prefetch_tile<kRows, kVectors>(addend, call.addend_stride);
-    }
-    prefetch_tile<kRows, kVectors>(static_cast<const Result*>(call.out) + row * call.out_stride,
-                                   call.out_stride);
+    if (call.addend && call.addend != call.out)
+      prefetch_tile<kRows, kVectors>(addend(), call.addend_stride);
+    prefetch_tile<kRows, kVectors>(out(), call.out_stride);
+  }
 
-    const auto* weights = static_cast<const typename Dot::Weight*>(call.weights);
-    const auto step = [&](int64_t k) TENON_INLINE_LAMBDA {
-      hn::Vec<decltype(weight_tag)> panel[kVectors];
-      TENON_UNROLLED(j, kVectors) panel[j] = hn::LoadU(weight_tag, weights + j * kLanes * kGroup);
-      weights += kVectors * kLanes * kGroup;
-      TENON_UNROLLED(i, kRows) {
-        const auto input = Dot::broadcast(inputs[i] + k);
-        TENON_UNROLLED(j, kVectors) sums[i][j] = Dot::accumulate(input, panel[j], sums[i][j]);
-      }
-    };
-    if (depth == kGroup) {
-      for (const int64_t run : call.runs) step(run);
-    } else {
-      for (const int64_t run : call.runs) {
-        int64_t k = run;
-        for (const int64_t last = run + depth - kGroup; k < last; k += 2 * kGroup) {
-          __builtin_prefetch(ahead, 0, 2);
-          ahead += prefetch_step;
-          step(k);
-          step(k + kGroup);
-        }
-        if (k < run + depth) step(k);
-      }
+  /// Takes the next weights, and the inputs `steps` after index `k` in each row.
+  HWY_INLINE void step(int64_t& k, int64_t steps = 0) {
+    keep_in_register(k);
+    const hn::ScalableTag<Weight> tag;
+    hn::Vec<decltype(tag)> panel[kVectors];
+    TENON_UNROLLED(j, kVectors) panel[j] = hn::LoadU(tag, weights_ + j * kLanes * kGroup);
+    weights_ += kVectors * kLanes * kGroup;
+    TENON_UNROLLED(i, kRows) {
+      const auto input = Dot::broadcast(inputs_[i] + k, steps);
+      TENON_UNROLLED(j, kVectors) sums_[i][j] = Dot::accumulate(input, panel[j], sums_[i][j]);
     }
+  }
 
-    hn::Vec<hn::ScalableTag<Result>> results[kRows][kVectors];
+  HWY_INLINE void finish() {
+    Results results;
     TENON_UNROLLED(j, kVectors) {
       TENON_UNROLLED(i, kRows) {
         if constexpr (kScales) {
           const Vector scale =
-              hn::Mul(splat(call.row_scales[row + i]), load(call.column_scales + j * kLanes));
-          results[i][j] = hn::MulAdd(hn::ConvertTo(kFloats, sums[i][j]), scale, bias(j));
+              hn::Mul(splat(call_.row_scales[row_ + i]), load(call_.column_scales + j * kLanes));
+          results[i * kVectors + j] =
+              hn::MulAdd(hn::ConvertTo(kFloats, sums_[i][j]), scale, bias(j));
         } else {
-          results[i][j] = sums[i][j];
+          results[i * kVectors + j] = sums_[i][j];
         }
       }
     }
-    if (addend) {
+    const int64_t last_lanes = call_.columns - (kVectors - 1) * kLanes;
+    if (HWY_LIKELY(last_lanes == kLanes)) {
+      write(results, kLanes);
+    } else {
+      write(results, last_lanes);
+    }
+  }
+
+ private:
+  static constexpr bool kScales = !std::is_same_v<Sum, Result>;
+  using Results = hn::Vec<hn::ScalableTag<Result>>[kRows * kVectors];
+
+  HWY_INLINE auto bias(int64_t j) const {
+    const hn::ScalableTag<Result> tag;
+    return call_.bias ? hn::LoadU(tag, static_cast<const Result*>(call_.bias) + j * kLanes)
+                      : hn::Zero(tag);
+  }
+  const Result* addend() const {
+    return static_cast<const Result*>(call_.addend) + row_ * call_.addend_stride;
+  }
+  Result* out() const { return static_cast<Result*>(call_.out) + row_ * call_.out_stride; }
+
+  HWY_INLINE void write(Results& results, int64_t last_lanes) const {
+    if (call_.addend) {
+      const Result* from = addend();
       TENON_UNROLLED(i, kRows) {
         TENON_UNROLLED(j, kVectors) {
-          results[i][j] = hn::Add(
-              results[i][j], load(addend + j * kLanes, j + 1 < kVectors ? kLanes : last_lanes));
+          results[i * kVectors + j] =
+              hn::Add(results[i * kVectors + j],
+                      load(from + j * kLanes, j + 1 < kVectors ? kLanes : last_lanes));
         }
-        addend += call.addend_stride;
+        from += call_.addend_stride;
+        keep_in_register(from);
       }
     }
-    if constexpr (std::is_same_v<Result, float>) {
-      const Vector low = splat(call.low);
-      const Vector high = splat(call.high);
-      TENON_UNROLLED(i, kRows) {
-        TENON_UNROLLED(j, kVectors) results[i][j] = at_most(at_least(results[i][j], low), high);
-      }
-    }
-    const int64_t out_stride = call.out_stride;
-    Result* out = static_cast<Result*>(call.out) + row * out_stride;
+    if constexpr (std::is_same_v<Result, float>)
+      clamp_tile<kRows * kVectors>(results, call_.low, call_.high);
+    const int64_t stride = call_.out_stride;
+    Result* to = out();
     TENON_UNROLLED(i, kRows) {
       TENON_UNROLLED(j, kVectors)
-      store(results[i][j], out + j * kLanes, j + 1 < kVectors ? kLanes : last_lanes);
-      out += out_stride;
+      store(results[i * kVectors + j], to + j * kLanes, j + 1 < kVectors ? kLanes : last_lanes);
+      to += stride;
+      keep_in_register(to);
     }
+  }
+
+  const DotCall& call_;
+  int64_t row_;
+  const Input* inputs_[kRows];
+  const Weight* weights_;
+  hn::Vec<hn::ScalableTag<Sum>> sums_[kRows][kVectors];
+};
+
+/// Rows [begin, end) of a call, in tiles of kRows x kVectors.
+template <class Dot, int kRows, int kVectors>
+HWY_NOINLINE void tiles(const DotCall& call, int64_t begin, int64_t end, Prefetch& prefetch) {
+  constexpr int64_t kGroup = Dot::kGroup;
+  const int64_t depth = call.depth;
+  const int64_t unrolled = depth & -(kUnrolledSteps * kGroup);
+  auto [ahead, prefetch_step] = prefetch;
+  for (int64_t row = begin; row < end; row += kRows) {
+    Tile<Dot, kRows, kVectors> tile(call, row);
+    if (depth == kGroup) {
+      for (int64_t run : call.runs) tile.step(run);
+    } else {
+      for (const int64_t run : call.runs) {
+        int64_t k = run;
+        for (const int64_t last = k + unrolled; k != last; k += kUnrolledSteps * kGroup) {
+          TENON_UNROLLED(i, kUnrolledSteps) {
+            if (i % kStepsPerPrefetch == 0) {
+              __builtin_prefetch(ahead, 0, 2);
+              ahead += prefetch_step;
+              keep_in_register(ahead);
+            }
+            tile.step(k, i);
+          }
+        }
+        for (const int64_t last = k + depth - unrolled; k != last; k += kGroup) tile.step(k);
+      }
+    }
+    tile.finish();
   }
   prefetch.next = ahead;
 }
@@ -245,7 +290,8 @@ void pass(const DotCall& call) {
   const int64_t taller_end = (call.rows - count * height) * (height + 1);
 
   // The prefetches are spread over the pass, and skip no line.
-  const int64_t iterations = count * std::ssize(call.runs) * (call.depth / (2 * Dot::kGroup));
+  const int64_t iterations =
+      count * std::ssize(call.runs) * (call.depth / (kStepsPerPrefetch * Dot::kGroup));
   int64_t step = call.prefetch.empty() ? 0 : 64;
   while (step > 4 && step / 2 * iterations >= std::ssize(call.prefetch)) step /= 2;
   Prefetch prefetch{step > 0 ? call.prefetch.data() : static_cast<const std::byte*>(call.weights),
@@ -266,7 +312,7 @@ HWY_NOINLINE void pass_in_chunks(const DotCall& whole, int64_t step_bytes,
   for (int64_t run = 0; run < std::ssize(runs); run += runs_per_chunk) {
     call.runs = runs.subspan(run, std::min(runs_per_chunk, std::ssize(runs) - run));
     for (int64_t piece = 0; piece < pieces; ++piece) {
-      const Interval depth = part_of(whole.depth, pieces, piece, 2 * Dot::kGroup);
+      const Interval depth = part_of(whole.depth, pieces, piece, kUnrolledSteps * Dot::kGroup);
       const bool last = run + runs_per_chunk >= std::ssize(runs) && piece + 1 == pieces;
       call.input = static_cast<const typename Dot::Input*>(whole.input) + depth.begin;
       call.depth = depth.size();

@@ -8,7 +8,10 @@
 
 #include <hwy/highway.h>
 
+#include <bit>
 #include <cstdint>
+#include <limits>
+#include <type_traits>
 
 #ifndef TENON_UNROLLED
 /// A loop of constant length that is always unrolled, so that arrays it indexes stay in registers.
@@ -81,12 +84,38 @@ HWY_INLINE void store(V value, T* to, int64_t count) {
   }
 }
 
-/// Hides a pointer's value from the optimiser, which would else replace one pointer that advances
-/// by many that it has to spill.
+/// Hides a pointer's or an index's value from the optimiser, which would else replace one that
+/// advances by many that it has to spill.
 template <class T>
-HWY_INLINE void keep_in_register(T*& pointer) {
-  asm("" : "+r"(pointer));
+HWY_INLINE void keep_in_register(T& address) {
+  asm("" : "+r"(address));
 }
+
+/// Addresses at even distances, to be asked for in order once loops are unrolled. An x86
+/// instruction adds a register times 1, 2 or 4 to an address for free, so only every fourth takes
+/// one of its own.
+template <class T>
+class Strided {
+ public:
+  HWY_INLINE explicit Strided(int64_t stride)
+      : one_(stride * static_cast<int64_t>(sizeof(T))), three_(3 * one_) {}
+
+  HWY_INLINE void start(T* first) { base_ = reinterpret_cast<Byte*>(first); }
+
+  HWY_INLINE T* operator[](int64_t index) {
+    keep_in_register(one_);
+    if (index > 0 && index % 4 == 0) base_ += 4 * one_;
+    keep_in_register(base_);
+    return reinterpret_cast<T*>(base_ + (index % 4 == 3 ? three_ : index % 4 * one_));
+  }
+
+ private:
+  using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
+
+  Byte* base_ = nullptr;
+  int64_t one_;
+  int64_t three_;
+};
 
 /// Asks for the lines of a tile of 32-bit values, so that they arrive while it is computed.
 template <int kRows, int kVectors, class T>
@@ -98,12 +127,20 @@ HWY_INLINE void prefetch_tile(const T* first, int64_t stride) {
   }
 }
 
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-// These keep their order and their registers, for a loop that has none to spare.
-HWY_INLINE Vector pinned(Vector x) {
+// These keep their order and their registers, for a loop that has none to spare. Left to itself,
+// the compiler moves sums from one register to another, or adds two steps' products to each other
+// first, and spills.
+template <class V>
+HWY_INLINE V pinned(V x) {
+#if HWY_ARCH_ARM_A64
+  asm volatile("" : "+w"(x.raw));
+#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
   asm volatile("" : "+v"(x.raw));
+#endif
   return x;
 }
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
 HWY_INLINE Vector add_in_order(Vector a, Vector b) {
   Vector sum;
   asm volatile("vaddps %2, %1, %0" : "=v"(sum.raw) : "v"(a.raw), "v"(b.raw));
@@ -111,6 +148,10 @@ HWY_INLINE Vector add_in_order(Vector a, Vector b) {
 }
 HWY_INLINE void accumulate_in_order(Vector& sum, Vector a, Vector b) {
   asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+}
+#else
+HWY_INLINE void accumulate_in_order(Vector& sum, Vector a, Vector b) {
+  sum = hn::MulAdd(a, b, sum);
 }
 #endif
 
@@ -130,6 +171,19 @@ HWY_INLINE Vector at_most(Vector x, Vector high) {
   return hn::IfThenElse(hn::Gt(x, high), high, x);
 }
 #endif
+
+/// Skips a bound that is infinite, since minima and maxima take the FMAs' pipes. The bounds are
+/// compared as integers for the same reason.
+template <int kCount>
+HWY_INLINE void clamp_tile(Vector* values, const float& low, const float& high) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  if (std::bit_cast<uint32_t>(low) != std::bit_cast<uint32_t>(-kInfinity)) {
+    TENON_UNROLLED(i, kCount) values[i] = at_least(values[i], splat(low));
+  }
+  if (std::bit_cast<uint32_t>(high) != std::bit_cast<uint32_t>(kInfinity)) {
+    TENON_UNROLLED(i, kCount) values[i] = at_most(values[i], splat(high));
+  }
+}
 
 }  // namespace tenon::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

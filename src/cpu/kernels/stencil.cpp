@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "base/arithmetic.h"
 
@@ -19,11 +20,11 @@ struct Convolve {
   static HWY_INLINE Vector start(const StencilCall& call, int64_t channel) {
     return load(call.bias + channel);
   }
-  static HWY_INLINE Vector weight(const float* weights, int64_t offset) {
-    return load(weights + offset);
+  static HWY_INLINE Vector next_weight(const float*& weights) {
+    return load(std::exchange(weights, weights + kLanes));
   }
-  static HWY_INLINE Vector combine(Vector sum, Vector x, Vector weight) {
-    return hn::MulAdd(x, weight, sum);
+  static HWY_INLINE void combine(Vector& sum, Vector x, Vector weight) {
+    accumulate_in_order(sum, x, weight);
   }
   static HWY_INLINE Vector finish(const StencilCall& /*call*/, Vector sum, int64_t /*x*/) {
     return sum;
@@ -34,9 +35,9 @@ struct Maximum : Convolve {
   static HWY_INLINE Vector start(const StencilCall& /*call*/, int64_t /*channel*/) {
     return splat(-std::numeric_limits<float>::infinity());
   }
-  static HWY_INLINE Vector weight(const float* /*weights*/, int64_t /*offset*/) { return splat(0); }
-  static HWY_INLINE Vector combine(Vector most, Vector x, Vector /*weight*/) {
-    return at_least(most, x);
+  static HWY_INLINE Vector next_weight(const float*& /*weights*/) { return splat(0); }
+  static HWY_INLINE void combine(Vector& most, Vector x, Vector /*weight*/) {
+    most = at_least(most, x);
   }
 };
 
@@ -44,94 +45,122 @@ struct Average : Maximum {
   static HWY_INLINE Vector start(const StencilCall& /*call*/, int64_t /*channel*/) {
     return splat(0);
   }
-  static HWY_INLINE Vector combine(Vector sum, Vector x, Vector /*weight*/) {
-    return hn::Add(sum, x);
+  static HWY_INLINE void combine(Vector& sum, Vector x, Vector /*weight*/) {
+    sum = hn::Add(sum, x);
   }
   static HWY_INLINE Vector finish(const StencilCall& call, Vector sum, int64_t x) {
     return hn::Mul(sum, splat(call.row_scale * call.column_scales[x]));
   }
 };
 
-/// Up to `kOutputs` neighbouring outputs from `x` on, for whole vectors of channels or, unless
-/// `kWhole`, for the last few. With `kTaps` known, each input is loaded once for all windows that
-/// hold it; 0 takes any window.
-template <class Kind, int kTaps, int kStride, int kOutputs, bool kWhole, bool kInside>
-HWY_NOINLINE void outputs(const StencilCall& shared, int64_t x, Interval channels) {
-  // A copy, which the compiler knows that no store changes.
-  const StencilCall call = shared;
-  const int64_t count = kInside ? kOutputs : std::min<int64_t>(kOutputs, call.width - x);
-  const int64_t first = x * call.stride - call.pad;
-  const int64_t lanes = kWhole ? kLanes : channels.size();
-  const auto inside = [&](int64_t column) {
-    return kInside || static_cast<uint64_t>(column) < static_cast<uint64_t>(call.input_width);
-  };
-  constexpr int kInputs = kTaps > 0 ? (kOutputs - 1) * kStride + kTaps : 0;
-  uint32_t present = 0;
-  TENON_UNROLLED(j, kInputs) present |= static_cast<uint32_t>(inside(first + j)) << j;
+/// `kOutputs` neighbouring outputs, from `x` on, for one vector of channels after another. With
+/// `kTaps` known, each input is loaded once for all windows that hold it; 0 takes any window.
+///
+/// A *usual* block has all its outputs and whole vectors, and lacks at most half a window of inputs
+/// at either end. So few of its loads are guarded.
+template <class Kind, int kTaps, int kStride, int kOutputs, bool kUsual>
+class Block {
+ public:
+  HWY_INLINE Block(const StencilCall& call, int64_t x)
+      : call_(call),
+        x_(x),
+        first_(x * call.stride - call.pad),
+        inputs_(call.pixel_stride),
+        outputs_(call.out_stride) {}
 
-  for (int64_t channel = channels.begin; channel < channels.end; channel += kLanes) {
+  HWY_INLINE void compute(int64_t channel, const float* weights) {
+    const int64_t lanes = kUsual ? kLanes : call_.channels - channel;
     Vector sums[kOutputs];
-    TENON_UNROLLED(i, kOutputs) sums[i] = Kind::start(call, channel);
-    int64_t next_weight = channel / kLanes * call.weight_stride;
-    for (const float* row : call.rows) {
-      row += call.offset;
+    TENON_UNROLLED(i, kOutputs) sums[i] = Kind::start(call_, channel);
+    int64_t offset = call_.offset + channel + first_ * call_.pixel_stride;
+    keep_in_register(offset);
+    for (const float* row : call_.rows) {
       if constexpr (kTaps > 0) {
-        Vector weights[kTaps];
-        TENON_UNROLLED(tap, kTaps)
-        weights[tap] = Kind::weight(call.weights, next_weight + tap * kLanes);
-        next_weight += kTaps * kLanes;
-        const float* from = row + channel + first * call.pixel_stride;
-        TENON_UNROLLED(j, kInputs) {
-          if (HWY_LIKELY(present >> j & 1U)) {
-            const Vector input = load(from, lanes);
-            TENON_UNROLLED(tap, kTaps) {
-              const int64_t i = (j - tap) / kStride;
-              if (j >= tap && (j - tap) % kStride == 0 && i < kOutputs)
-                sums[i] = Kind::combine(sums[i], input, weights[tap]);
-            }
-          }
-          from += call.pixel_stride;
-          keep_in_register(from);
-        }
+        add_row(row + offset, lanes, weights, sums);
       } else {
-        for (int64_t tap = 0; tap < call.taps; ++tap, next_weight += kLanes) {
-          const Vector weight = Kind::weight(call.weights, next_weight);
-          int64_t column = first + tap * call.dilation;
-          TENON_UNROLLED(i, kOutputs) {
-            if (HWY_LIKELY(inside(column))) {
-              sums[i] = Kind::combine(
-                  sums[i], load(row + channel + column * call.pixel_stride, lanes), weight);
-            }
-            column += call.stride;
-          }
-        }
+        add_any_row(row + offset, lanes, weights, sums);
       }
     }
-    float* out = call.out + x * call.out_stride + channel;
+
+    const int64_t count = kUsual ? kOutputs : call_.width - x_;
+    TENON_UNROLLED(i, kOutputs) sums[i] = Kind::finish(call_, sums[i], x_ + std::min(i, count - 1));
+    clamp_tile<kOutputs>(sums, call_.low, call_.high);
+    outputs_.start(call_.out + x_ * call_.out_stride + channel);
     TENON_UNROLLED(i, kOutputs) {
       if (i >= count) break;
-      const Vector value = Kind::finish(call, sums[i], x + i);
-      store(at_most(at_least(value, splat(call.low)), splat(call.high)), out, lanes);
-      out += call.out_stride;
-      keep_in_register(out);
+      store(sums[i], outputs_[i], lanes);
+    }
+  }
+
+ private:
+  HWY_INLINE void add_row(const float* first, int64_t lanes, const float*& weights, Vector* sums) {
+    constexpr int kInputs = (kOutputs - 1) * kStride + kTaps;
+    constexpr int kGuarded = kUsual ? kTaps / 2 : kInputs;
+    Vector taps[kTaps];
+    TENON_UNROLLED(tap, kTaps) taps[tap] = Kind::next_weight(weights);
+    inputs_.start(first);
+    TENON_UNROLLED(j, kInputs) {
+      const float* from = inputs_[j];
+      if (HWY_UNLIKELY(j < kGuarded && j < before_)) continue;
+      if (HWY_UNLIKELY(j >= kInputs - kGuarded && j >= until_)) continue;
+      const Vector input = load(from, lanes);
+      TENON_UNROLLED(tap, kTaps) {
+        const int64_t i = (j - tap) / kStride;
+        if (j >= tap && (j - tap) % kStride == 0 && i < kOutputs)
+          Kind::combine(sums[i], input, taps[tap]);
+      }
+    }
+  }
+
+  HWY_INLINE void add_any_row(const float* first, int64_t lanes, const float*& weights,
+                              Vector* sums) const {
+    for (int64_t tap = 0; tap < call_.taps; ++tap) {
+      const Vector weight = Kind::next_weight(weights);
+      int64_t j = tap * call_.dilation;
+      TENON_UNROLLED(i, kOutputs) {
+        if (HWY_LIKELY(j >= before_ && j < until_))
+          Kind::combine(sums[i], load(first + j * call_.pixel_stride, lanes), weight);
+        j += call_.stride;
+      }
+    }
+  }
+
+  const StencilCall& call_;
+  int64_t x_;
+  /// The first window's first column. Counted from there, [before_, until_) are not padding.
+  int64_t first_;
+  int64_t before_ = -first_;
+  int64_t until_ = call_.input_width - first_;
+  Strided<const float> inputs_;
+  Strided<float> outputs_;
+};
+
+/// Usual blocks stay within the row: the last overlaps the one before it.
+template <class Kind, int kTaps, int kStride, int kOutputs, bool kUsual>
+HWY_NOINLINE void blocks(const StencilCall& shared, Interval channels) {
+  // A copy, which the compiler knows that no store changes.
+  const StencilCall call = shared;
+  const int64_t first_weight = channels.begin / kLanes * call.weight_stride;
+  for (int64_t x = 0; x < call.width; x += kOutputs) {
+    Block<Kind, kTaps, kStride, kOutputs, kUsual> block(
+        call, kUsual ? std::min(x, call.width - kOutputs) : x);
+    int64_t weight = first_weight;
+    for (int64_t channel = channels.begin; channel < channels.end; channel += kLanes) {
+      block.compute(channel, call.weights + weight);
+      weight += call.weight_stride;
     }
   }
 }
 
 template <class Kind, int kTaps, int kStride, int kOutputs>
 void row_in_blocks(const StencilCall& call) {
-  const int64_t whole = round_down(call.channels, kLanes);
-  for (int64_t x = 0; x < call.width; x += kOutputs) {
-    const int64_t first = x * call.stride - call.pad;
-    const int64_t last = first + (kOutputs - 1) * call.stride + (call.taps - 1) * call.dilation;
-    if (first >= 0 && last < call.input_width && x + kOutputs <= call.width) {
-      outputs<Kind, kTaps, kStride, kOutputs, true, true>(call, x, {0, whole});
-    } else {
-      outputs<Kind, kTaps, kStride, kOutputs, true, false>(call, x, {0, whole});
-    }
-    if (whole < call.channels)
-      outputs<Kind, kTaps, kStride, kOutputs, false, false>(call, x, {whole, call.channels});
-  }
+  const int64_t overhang = (call.width - 1) * kStride + kTaps - call.pad - call.input_width;
+  const bool is_usual =
+      call.width >= kOutputs && (kTaps == 0 || std::max(call.pad, overhang) <= kTaps / 2);
+  const int64_t usual = is_usual ? round_down(call.channels, kLanes) : 0;
+  if (usual > 0) blocks<Kind, kTaps, kStride, kOutputs, true>(call, {0, usual});
+  if (usual < call.channels)
+    blocks<Kind, kTaps, kStride, kOutputs, false>(call, {usual, call.channels});
 }
 
 bool has_window(const StencilCall& call, int64_t taps, int64_t stride) {
@@ -149,6 +178,7 @@ void convolve_row(const StencilCall& call) {
 }
 
 void maximum(const StencilCall& call) {
+  if (has_window(call, 2, 2)) return row_in_blocks<Maximum, 2, 2, 8>(call);
   if (has_window(call, 3, 2)) return row_in_blocks<Maximum, 3, 2, 8>(call);
   if (has_window(call, 5, 1)) return row_in_blocks<Maximum, 5, 1, 7>(call);
   row_in_blocks<Maximum, 0, 0, 8>(call);
