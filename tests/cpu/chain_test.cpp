@@ -75,15 +75,16 @@ TEST(Chain, TasksCoverTheOutputOnceAndEvenlyOnManyCores) {
           {{image[1], image[2], image[3]}, {image[1], image[2], 256}}, filter, machine, packs);
       const cpu::Chain chain = cpu::form_chains({&stage, 1}, image[0], machine)[0];
 
-      std::vector<int> writers(image[0] * image[1] * stage->channel_blocks);
+      std::vector<int> writers(image[0] * image[1] * 256);
       std::vector<int64_t> loads(threads);
       for (int thread = 0; thread < threads; ++thread) {
         const Interval tasks = part_of(chain.tasks(), threads, thread);
         for (int64_t task = tasks.begin; task < tasks.end; ++task) {
           const cpu::Region region = chain.region(task);
           for (int64_t y = region.rows.begin; y < region.rows.end; ++y) {
-            for (int64_t block = region.blocks.begin; block < region.blocks.end; ++block) {
-              ++writers[(region.image * image[1] + y) * stage->channel_blocks + block];
+            for (int64_t channel = region.channels.begin; channel < region.channels.end;
+                 ++channel) {
+              ++writers[(region.image * image[1] + y) * 256 + channel];
               ++loads[thread];
             }
           }

@@ -12,9 +12,17 @@ inline int64_t joined_images(std::span<const StagePointer> stages) {
   return stages.size() == 1 ? stages[0]->joined_images : 1;
 }
 
-/// Stages that run as one step. Each task takes some rows of the last stage's output, and pulls
-/// them through all stages band by band, so that what lies between stays in rings in its own cache.
-/// Rows that two tasks need are computed by both. Only a single stage is also cut by channels.
+/// The stage whose blocks cut a chain by channels: the last one that mixes them. The stages after
+/// it compute the same channels, and those before it all.
+inline size_t cutting_stage(std::span<const StagePointer> stages) {
+  size_t index = stages.size() - 1;
+  while (index > 0 && stages[index]->mixing == Stage::Mixing::none) --index;
+  return index;
+}
+
+/// Stages that run as one step. Each task takes some rows and channels of the last stage's output,
+/// and pulls them through all stages band by band, so that what lies between stays in rings in its
+/// own cache. What two tasks need is computed by both.
 struct Chain {
   std::vector<StagePointer> stages;
   int64_t batch = 1;

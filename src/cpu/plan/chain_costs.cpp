@@ -1,5 +1,6 @@
 #include <cmath>
 #include <limits>
+#include <optional>
 
 #include "cpu/plan/chain.h"
 
@@ -37,25 +38,52 @@ class Estimate {
       : stages_(stages),
         batch_(divide_up(batch, joined_images(stages))),
         images_(static_cast<double>(batch) / static_cast<double>(batch_)),
-        threads_(machine.threads) {
-    double scratch = 0;
-    double weights = 0;
-    double rings = 0;
+        threads_(machine.threads),
+        cache_(kFit * static_cast<double>(machine.l2_bytes)),
+        cut_(cutting_stage(stages)) {
+    int64_t scratch = 0;
+    int64_t weights = 0;
     for (size_t i = 0; i < stages.size(); ++i) {
-      scratch = std::max(scratch, static_cast<double>(stages[i]->scratch_bytes));
-      weights += static_cast<double>(stages[i]->weight_bytes);
-      if (i > 0)
-        rings += static_cast<double>(ring_rows(*stages[i - 1], *stages[i])) *
-                 row_bytes(stages[i]->input);
+      const Stage& stage = *stages[i];
+      scratch = std::max(scratch, stage.scratch_bytes);
+      // If only the last stage has weights, they come and go as they would without the chain.
+      if (i + 1 < stages.size() || weights > 0)
+        (i < cut_ ? whole_bytes_ : cut_bytes_) += static_cast<double>(stage.weight_bytes);
+      weights += stage.weight_bytes;
+      if (i == 0) continue;
+      (i <= cut_ ? whole_bytes_ : cut_bytes_) +=
+          static_cast<double>(ring_rows(*stages[i - 1], stage)) * row_bytes(stage.input);
     }
-    const double cache = kFit * static_cast<double>(machine.l2_bytes);
-    overflows_ = stages.size() > 1 && rings + scratch + weights > cache;
+    whole_bytes_ += static_cast<double>(scratch);
   }
 
-  bool is_allowed() const {
+  /// Cutting by channels pays only if the stages that each part repeats are light.
+  int64_t most_channel_parts() const {
+    const auto is_light = [](const StagePointer& stage) {
+      return stage->mixing == Stage::Mixing::none;
+    };
+    const Stage& cut = *stages_[cut_];
+    // A group's channels may end within a vector, where no other stage can be cut.
+    const bool ends_at_vectors = cut.mixing != Stage::Mixing::some || cut_ + 1 == stages_.size();
+    return ends_at_vectors && std::ranges::all_of(stages_.first(cut_), is_light)
+               ? cut.channel_blocks()
+               : 1;
+  }
+
+  /// The fewest parts by channels with which the chain fits in the cache, if any do.
+  std::optional<int64_t> fitting_parts() const {
+    if (!overflows(1)) return 1;
+    if (whole_bytes_ >= cache_) return std::nullopt;
+    const auto blocks = static_cast<double>(stages_[cut_]->channel_blocks());
+    const double fitting = std::floor(blocks * (cache_ - whole_bytes_) / cut_bytes_);
+    if (fitting < 1 || most_channel_parts() == 1) return std::nullopt;
+    return static_cast<int64_t>(std::ceil(blocks / fitting));
+  }
+
+  bool may_overflow() const {
     const Extent& between = stages_.front()->output;
-    const double bytes = static_cast<double>(between.height) * row_bytes(between);
-    return !overflows_ || (stages_.size() == 2 && bytes >= kLargeImageBytes);
+    return stages_.size() == 2 &&
+           static_cast<double>(between.height) * row_bytes(between) >= kLargeImageBytes;
   }
 
   /// The time of the slowest thread.
@@ -69,7 +97,8 @@ class Estimate {
       return static_cast<double>(divide_up(units * taken, parts)) /
              static_cast<double>(units * taken);
     };
-    const double channels = mean_share(last.channel_blocks, channel_parts, rounds);
+    const double channels = mean_share(stages_[cut_]->channel_blocks(), channel_parts, rounds);
+    const bool spills = overflows(channels);
     const int64_t grains = divide_up(last.output.height, last.row_grain);
     double rows = mean_share(grains, row_parts, divide_up(rounds, channel_parts)) *
                   static_cast<double>(last.output.height);
@@ -82,8 +111,9 @@ class Estimate {
                                 ? static_cast<double>(stage.row_grain - 1) / 2
                                 : 0;
       const double share = images_ * (rows + wasted) / height;
-      const double work = share * (stage.cycles - stage.preparation_cycles) * channels;
-      const double weights = static_cast<double>(stage.weight_bytes) * channels;
+      const double own = i < cut_ ? 1 : channels;
+      const double work = share * (stage.cycles - stage.preparation_cycles) * own;
+      const double weights = static_cast<double>(stage.weight_bytes) * own;
       task += share * stage.preparation_cycles +
               std::max(work, weights * kLeastCyclesPerWeightByte) + weights * kCyclesPerWeightByte;
       task += kCallCycles * (stages_.size() > 1 ? rows / static_cast<double>(stage.band_rows) : 1);
@@ -93,23 +123,34 @@ class Estimate {
       rows = std::min(rows / height * static_cast<double>(stage.input.height) +
                           (row_parts > 2 ? halo : halo / 2),
                       static_cast<double>(stage.input.height));
-      if (overflows_ && i > 0) {
-        task += 2 * rows * row_bytes(stage.input) * kCyclesPerByte * (1 - kOverflowSaving);
+      if (spills && i > 0) {
+        task += 2 * rows * row_bytes(stage.input) * (i > cut_ ? channels : 1) * kCyclesPerByte *
+                (1 - kOverflowSaving);
       }
     }
     const Stage& first = *stages_.front();
-    task += images_ * rows * row_bytes(first.input) * (first.mixes_channels ? 1 : channels) *
-            kCyclesPerByte * (channel_parts > 1 ? kCrossingFactor : 1);
+    const bool reads_all = cut_ > 0 || first.mixing == Stage::Mixing::all;
+    task += images_ * rows * row_bytes(first.input) * (reads_all ? 1 : channels) * kCyclesPerByte *
+            (channel_parts > 1 && batch_ * row_parts < threads_ ? kCrossingFactor : 1);
     return task * static_cast<double>(rounds) + (tasks > 1 && threads_ > 1 ? kBarrierCycles : 0);
   }
 
  private:
+  /// With this share of the channels.
+  bool overflows(double channels) const {
+    return stages_.size() > 1 && whole_bytes_ + channels * cut_bytes_ > cache_;
+  }
+
   std::span<const StagePointer> stages_;
   /// Groups of images that tasks take together, and their mean size.
   int64_t batch_;
   double images_;
   int64_t threads_;
-  bool overflows_;
+  double cache_;
+  size_t cut_;
+  /// What every task holds whole, and what it holds its channels' share of.
+  double whole_bytes_ = 0;
+  double cut_bytes_ = 0;
 };
 
 struct Choice {
@@ -120,21 +161,23 @@ struct Choice {
 
 Choice best_split(std::span<const StagePointer> stages, int64_t batch, const Machine& machine) {
   const Estimate estimate(stages, batch, machine);
-  if (!estimate.is_allowed()) return {};
+  const std::optional<int64_t> fitting = estimate.fitting_parts();
+  if (!fitting && !estimate.may_overflow()) return {};
+  const int64_t slices = fitting.value_or(1);
   const Stage& last = *stages.back();
   const int64_t most_rows = divide_up(last.output.height, last.row_grain);
-  const int64_t most_channels = stages.size() == 1 ? last.channel_blocks : 1;
+  const int64_t most_channels = estimate.most_channel_parts();
 
-  Choice best{estimate.cycles(1, 1)};
+  Choice best{estimate.cycles(1, slices), 1, slices};
   double least = best.cycles;
   for (int64_t per_thread = 1; machine.threads > 1 && per_thread <= kMostTasksPerThread;
        per_thread *= 2) {
     const int64_t wanted =
         divide_up(machine.threads * per_thread, divide_up(batch, joined_images(stages)));
     Choice finer;
-    for (int64_t channel_parts = 1; channel_parts <= std::min(wanted, most_channels);
-         ++channel_parts) {
-      const int64_t row_parts = std::min(wanted / channel_parts, most_rows);
+    for (int64_t across = 1; across <= std::min(wanted, most_channels); ++across) {
+      const int64_t row_parts = std::min(wanted / across, most_rows);
+      const int64_t channel_parts = std::min(round_up(slices, across), most_channels);
       const double cycles = estimate.cycles(row_parts, channel_parts);
       if (cycles < finer.cycles) finer = {cycles, row_parts, channel_parts};
     }

@@ -35,6 +35,8 @@ class Images {
 struct Ring {
   int64_t offset;
   int64_t rows;
+  /// All of the image's, or as many as a task has.
+  int64_t channels;
 };
 
 /// One task's way through a chain.
@@ -42,7 +44,11 @@ class Pipeline {
  public:
   Pipeline(const Chain& chain, std::span<const Ring> rings, const Frame& frame,
            const Region& region, Image in, Image out)
-      : stages_(chain.stages), frame_(frame), image_(region.image) {
+      : stages_(chain.stages),
+        frame_(frame),
+        image_(region.image),
+        cut_(cutting_stage(stages_)),
+        channels_(region.channels) {
     images_[0] = in;
     images_[stages_.size()] = out;
     Interval rows = region.rows;
@@ -51,12 +57,13 @@ class Pipeline {
       if (i == 0) break;
       if (!rows.empty()) rows = stages_[i]->input_rows(rows);
       const Extent& extent = stages_[i]->input;
-      images_[i] = {frame.scratch + rings[i - 1].offset,
-                    extent.row_size(),
-                    extent.channels,
+      const Ring& ring = rings[i - 1];
+      images_[i] = {frame.scratch + ring.offset - channels(i - 1).begin * extent.element_bytes(),
+                    extent.width * ring.channels,
+                    ring.channels,
                     1,
                     rows.begin,
-                    rings[i - 1].rows,
+                    ring.rows,
                     0,
                     extent.element_bytes()};
     }
@@ -71,19 +78,30 @@ class Pipeline {
       const Interval band{remaining.begin,
                           std::min(remaining.begin + stage.band_rows, remaining.end)};
       if (i > 0) advance(i - 1, stage.input_rows(band).end);
-      stage.run(frame_, {image_, band, {0, stage.channel_blocks}}, images_[i], images_[i + 1]);
+      stage.run(frame_, {image_, band, channels(i)}, images_[i], images_[i + 1]);
       remaining.begin = band.end;
     }
   }
 
  private:
+  Interval channels(size_t i) const {
+    return i < cut_ ? Interval{0, stages_[i]->output.channels} : channels_;
+  }
+
   std::span<const StagePointer> stages_;
   const Frame& frame_;
   int64_t image_;
+  size_t cut_;
+  Interval channels_;
   /// Before each stage, and after the last.
   std::array<Image, kLongestChain + 1> images_;
   std::array<Interval, kLongestChain> remaining_;
 };
+
+Interval channels_of_part(const Chain& chain, int64_t part) {
+  const Stage& cut = *chain.stages[cutting_stage(chain.stages)];
+  return cut.channels_of(part_of(cut.channel_blocks(), chain.channel_parts, part));
+}
 
 }  // namespace
 
@@ -92,7 +110,7 @@ Region Chain::region(int64_t task) const {
   const int64_t band = task / channel_parts;
   const Interval images = part_of(batch, divide_up(batch, joined_images(stages)), band / row_parts);
   return {images.begin, part_of(last.output.height, row_parts, band % row_parts, last.row_grain),
-          part_of(last.channel_blocks, channel_parts, task % channel_parts), images.size()};
+          channels_of_part(*this, task % channel_parts), images.size()};
 }
 
 int64_t ring_rows(const Stage& producer, const Stage& consumer) {
@@ -118,11 +136,16 @@ Step chain_step(Chain chain, View in, View out) {
     step.weight_bytes += stage->weight_bytes;
     step.scratch_bytes = std::max(step.scratch_bytes, round_up(stage->scratch_bytes, kCacheLine));
   }
+  int64_t most_channels = 0;
+  for (int64_t part = 0; part < chain.channel_parts; ++part)
+    most_channels = std::max(most_channels, channels_of_part(chain, part).size());
   std::vector<Ring> rings;
   for (size_t i = 1; i < chain.stages.size(); ++i) {
-    const Stage& consumer = *chain.stages[i];
-    rings.push_back({step.scratch_bytes, ring_rows(*chain.stages[i - 1], consumer)});
-    step.scratch_bytes += round_up(rings.back().rows * consumer.input.row_bytes(), kCacheLine);
+    Extent held = chain.stages[i]->input;
+    held.height = ring_rows(*chain.stages[i - 1], *chain.stages[i]);
+    if (i > cutting_stage(chain.stages)) held.channels = most_channels;
+    rings.push_back({step.scratch_bytes, held.height, held.channels});
+    step.scratch_bytes += round_up(held.height * held.row_bytes(), kCacheLine);
   }
 
   step.run = [chain = std::move(chain), rings = std::move(rings), sources, targets](

@@ -72,7 +72,7 @@ BalancedProduct::BalancedProduct(const WeightMatrix& matrix, int64_t pieces, int
 
 Tensor BalancedProduct::blank_pack() const {
   const int64_t bytes = first_byte_ + total_width(panels_) * runs_ * run_bytes_;
-  Tensor pack(DType::f32, {bytes / int64_t{sizeof(float)}});
+  Tensor pack = allocate_pack(DType::f32, bytes / int64_t{sizeof(float)});
   std::memset(pack.data(), 0, first_byte_);
   return pack;
 }

@@ -56,6 +56,7 @@ class DirectStage final : public Stage {
     int64_t* runs = offsets + 2 * block_pixels_;
     std::byte* copy = frame.scratch + tables_bytes_ + prepared_bytes_ + sums_bytes_;
 
+    const Interval own_panels = panels_of(region.channels);
     const int64_t bands = copies_ ? divide_up(region.rows.size(), copied_rows_) : 1;
     for (int64_t index = 0; index < bands; ++index) {
       const Interval part = part_of(region.rows.size(), bands, index);
@@ -95,7 +96,7 @@ class DirectStage final : public Stage {
         }
         call.rows = own.size();
         run_block(frame, call, {source, depth_ * strides.channel * element_bytes_, kernel_rows},
-                  region.blocks, first_pixel(region.image, rows.begin) + own.begin,
+                  own_panels, first_pixel(region.image, rows.begin) + own.begin,
                   {out.at(rows.begin, own.begin * out.pixel_stride), out.pixel_stride});
       }
     }
@@ -138,28 +139,27 @@ class DirectStage final : public Stage {
   }
 
   /// Some pixels through some panels, and through the epilogue before they leave L1.
-  void run_block(const Frame& frame, DotCall& call, const Source& source, Interval panels,
+  void run_block(const Frame& frame, DotCall& call, const Source& source, Interval own,
                  int64_t pixel, const Target& out) const {
     const auto weights = [&](const Panel& panel) {
       return product_->weights(panel, {source.kernel_rows.begin * horizontal_.size,
                                        source.kernel_rows.end * horizontal_.size});
     };
-    const std::vector<Panel>& all = product_->panels();
     std::byte* prepared = frame.scratch + tables_bytes_;
     call.input = source.data;
     product_->prepare(call, prepared);
-    int64_t finished = all[panels.begin].channels.begin;
+    int64_t finished = panels[own.begin].channels.begin;
     const auto target = [&] { return out.data + finished * output.element_bytes(); };
     // Sums that are to be converted wait in the scratch memory.
     const auto sums = [&] { return sums_bytes_ > 0 ? prepared + prepared_bytes_ : target(); };
     call.out_stride = sums_bytes_ > 0 ? sums_stride_ : out.stride;
-    for (int64_t index = panels.begin; index < panels.end; ++index) {
-      const Panel& panel = all[index];
-      const bool last = index + 1 == panels.end;
+    for (int64_t index = own.begin; index < own.end; ++index) {
+      const Panel& panel = panels[index];
+      const bool last = index + 1 == own.end;
       call.columns = panel.channels.size();
       call.input = source.data + panel.group * source.group_bytes;
       call.weights = weights(panel).data();
-      call.prefetch = weights(all[last ? panels.begin : index + 1]);
+      call.prefetch = weights(panels[last ? own.begin : index + 1]);
       call.bias = static_cast<const std::byte*>(bias_.data()) + panel.start * kSumBytes;
       call.addend = in_registers_.addend_at(frame, pixel, panel.channels.begin);
       call.out = sums() + (panel.channels.begin - finished) * kSumBytes;
@@ -189,6 +189,7 @@ class DirectStage final : public Stage {
                              {groups_, machine.lanes, filter.first, window.height, window.width},
                              fill},
                             machine, packs);
+    panels = product_->panels();
     bias_ = pack_bias(filter, product_->panels());
     if (filter.packed != DType::i8) return;
 
@@ -245,8 +246,7 @@ class DirectStage final : public Stage {
     const auto pixels = static_cast<double>(output.height * output.width);
     const auto depth = static_cast<double>(taps_ * depth_);
     const double vectors = static_cast<double>(total_width(product_->panels())) / machine.lanes;
-    channel_blocks = std::ssize(product_->panels());
-    mixes_channels = groups_ == 1;
+    mixing = groups_ == 1 ? Mixing::all : Mixing::some;
     weight_bytes = product_->bytes();
     flops = 2 * pixels * depth * static_cast<double>(output.channels);
     const double copying = copies_ ? static_cast<double>(band_.bytes(output.height)) / 16 : 0;

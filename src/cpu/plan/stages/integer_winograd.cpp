@@ -87,8 +87,8 @@ class IntegerWinogradStage final : public Stage {
 
     row_grain = tile;
     band_rows = tile * block_rows_;
-    channel_blocks = std::ssize(product_->panels());
-    mixes_channels = true;
+    mixing = Mixing::all;
+    panels = product_->panels();
     weight_bytes = product_->bytes();
     const int64_t products = divide_up(output.height, tile) * tiles_across_ * kernels_.positions();
     flops = 2 * static_cast<double>(products * input.channels * output.channels);
@@ -110,11 +110,11 @@ class IntegerWinogradStage final : public Stage {
       for (int64_t part = 0; part < row_parts_; ++part) {
         const Block block{rows.begin, down.size(), part_of(tiles_across_, row_parts_, part)};
         transform_input(frame, block, row_stride);
-        for (int64_t first = region.blocks.begin; first < region.blocks.end;) {
-          const std::span<const Panel> panels = next_panels({first, region.blocks.end});
-          multiply(frame, block, panels);
-          finish(frame, region, block, panels, out);
-          first += std::ssize(panels);
+        for (Interval left = panels_of(region.channels); !left.empty();) {
+          const std::span<const Panel> next = next_panels(left);
+          multiply(frame, block, next);
+          finish(frame, region, block, next, out);
+          left.begin += std::ssize(next);
         }
       }
     }
@@ -133,11 +133,10 @@ class IntegerWinogradStage final : public Stage {
   }
 
   std::span<const Panel> next_panels(Interval left) const {
-    const std::span<const Panel> panels =
-        std::span(product_->panels()).subspan(left.begin, left.size());
+    const std::span<const Panel> rest = panels.subspan(left.begin, left.size());
     size_t count = 1;
-    while (count < panels.size() && width_of(panels.first(count)) < kChannelsAtOnce) ++count;
-    return panels.first(count);
+    while (count < rest.size() && width_of(rest.first(count)) < kChannelsAtOnce) ++count;
+    return rest.first(count);
   }
 
   void pack(const Filter& filter, const Machine& machine, PackCache& packs) {

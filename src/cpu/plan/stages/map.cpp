@@ -8,6 +8,7 @@ class MapStage final : public Stage {
   MapStage(const Extent& extent, Epilogue epilogue, const Machine& machine)
       : epilogue_(std::move(epilogue)) {
     name = "map";
+    mixing = Mixing::none;
     input = output = extent;
     output.dtype = epilogue_.dtype();
     reads = epilogue_.reads();
@@ -19,8 +20,9 @@ class MapStage final : public Stage {
            const Image& out) const override {
     for (int64_t y = region.rows.begin; y < region.rows.end; ++y) {
       const int64_t pixel = first_pixel(region.image, y);
-      epilogue_.apply(frame, {pixel, pixel + output.width}, {0, output.channels},
-                      {in.at(y), in.pixel_stride, 1}, out.at(y), out.pixel_stride);
+      epilogue_.apply(frame, {pixel, pixel + output.width}, region.channels,
+                      {in.at(y, region.channels.begin), in.pixel_stride, 1},
+                      out.at(y, region.channels.begin), out.pixel_stride);
     }
   }
 

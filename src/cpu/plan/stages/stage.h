@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/arithmetic.h"
+#include "cpu/plan/panels.h"
 #include "cpu/plan/step.h"
 
 namespace tenon::cpu {
@@ -75,8 +76,8 @@ struct Image {
 struct Region {
   int64_t image = 0;
   Interval rows;
-  /// Of `Stage::channel_blocks`.
-  Interval blocks;
+  /// Whole blocks of the stage, or of the one before it if it keeps its channels apart.
+  Interval channels;
   /// The same part of this many images, from `image` on.
   int64_t images = 1;
 };
@@ -103,6 +104,31 @@ class Stage {
     return (image * output.height + row) * output.width;
   }
 
+  /// Into how many blocks the output's channels may be cut.
+  int64_t channel_blocks() const {
+    if (!panels.empty()) return std::ssize(panels);
+    return mixing == Mixing::none ? divide_up(output.channels, kBlockChannels) : 1;
+  }
+  Interval channels_of(Interval blocks) const {
+    if (!panels.empty())
+      return {panels[blocks.begin].channels.begin, panels[blocks.end - 1].channels.end};
+    return {blocks.begin * kBlockChannels,
+            blocks.end == channel_blocks() ? output.channels : blocks.end * kBlockChannels};
+  }
+  /// The positions in `panels` of those that compute these channels.
+  Interval panels_of(Interval channels) const {
+    const auto first_from = [&](int64_t channel) {
+      const auto begin = [](const Panel& panel) { return panel.channels.begin; };
+      return std::ranges::lower_bound(panels, channel, {}, begin) - panels.begin();
+    };
+    return {first_from(channels.begin), first_from(channels.end)};
+  }
+
+  /// Threads never share a cache line of output.
+  static constexpr int64_t kBlockChannels = 16;
+  /// Which of the input's channels an output channel reads: its own, some, or all.
+  enum class Mixing : uint8_t { none, some, all };
+
   std::string name;
   Extent input;
   Extent output;
@@ -113,10 +139,9 @@ class Stage {
   int64_t band_rows = 1;
   /// How many images a region may have. One may be too small to pay for reading the weights.
   int64_t joined_images = 1;
-  /// Into how many parts the output's channels may be cut.
-  int64_t channel_blocks = 1;
-  /// Whether each of those parts reads all of the input's channels.
-  bool mixes_channels = false;
+  Mixing mixing = Mixing::some;
+  /// Those of its product, if it has one.
+  std::span<const Panel> panels;
   int64_t scratch_bytes = 0;
   int64_t weight_bytes = 0;
   /// Per image, as this algorithm does them.

@@ -2,13 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "cpu/plan/stages/stages.h"
+#include "cpu/plan/stages/weight_packs.h"
 
 namespace tenon::cpu {
 namespace {
-
-// Threads never share a cache line of output.
-constexpr int64_t kBlockChannels = 16;
 
 /// One over the number of taps in `counted`, for each output along an axis.
 std::vector<float> reciprocal_counts(const Sliding& sliding, int64_t outputs, Interval counted) {
@@ -38,7 +35,7 @@ class StencilStage final : public Stage {
     name = fmt::format("{}{}x{}", kind, vertical.size, horizontal_.size);
     reads = epilogue_.reads();
     in_registers_ = epilogue_.extract(false);
-    channel_blocks = divide_up(output.channels, kBlockChannels);
+    mixing = Mixing::none;
     scratch_bytes = vertical.size * static_cast<int64_t>(sizeof(float*));
 
     const auto taps = static_cast<double>(vertical.size * horizontal_.size);
@@ -51,7 +48,7 @@ class StencilStage final : public Stage {
     const int64_t taps = vertical.size * horizontal_.size;
     const int64_t padded = round_up(output.channels, lanes_);
     weights_ = packs.find(filter.weights, "depthwise", filter.keyed({lanes_}), [&] {
-      Tensor pack(DType::f32, {padded * taps});
+      Tensor pack = allocate_pack(DType::f32, padded * taps);
       const std::span<float> to = pack.values<float>();
       std::ranges::fill(to, 0.0F);
       const auto copy = [&](const auto* from) {
@@ -99,15 +96,15 @@ class StencilStage final : public Stage {
                      .stride = horizontal_.stride,
                      .dilation = horizontal_.dilation,
                      .pad = horizontal_.pad,
-                     .weight_stride = vertical.size * horizontal_.size * lanes_,
+                     .weight_stride = weights_ ? vertical.size * horizontal_.size * lanes_ : 0,
                      .column_scales = column_scales_.data(),
                      .width = output.width,
                      .out_stride = out.pixel_stride,
                      .low = in_registers_.low,
                      .high = in_registers_.high};
-    const int64_t channel = region.blocks.begin * kBlockChannels;
+    const int64_t channel = region.channels.begin;
     call.offset = channel;
-    call.channels = std::min(region.blocks.end * kBlockChannels, output.channels) - channel;
+    call.channels = region.channels.size();
     for (int64_t y = region.rows.begin; y < region.rows.end; ++y) {
       int64_t skipped = 0;
       size_t count = 0;
@@ -126,8 +123,8 @@ class StencilStage final : public Stage {
       call.out = out.row<float>(y) + channel;
       kernel_(call);
       const int64_t pixel = first_pixel(region.image, y);
-      epilogue_.apply(frame, {pixel, pixel + output.width}, {channel, channel + call.channels},
-                      call.out, call.out_stride);
+      epilogue_.apply(frame, {pixel, pixel + output.width}, region.channels, call.out,
+                      call.out_stride);
     }
   }
 

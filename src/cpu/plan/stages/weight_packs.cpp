@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "base/memory.h"
+#include "base/pages.h"
 #include "base/thread_pool.h"
 
 namespace tenon::cpu {
@@ -41,10 +43,30 @@ void pack_typed(const Filter& filter, const Stored* weights, const Panel& panel,
 
 }  // namespace
 
+Tensor allocate_pack(DType dtype, int64_t count) {
+  // A model whose packs are all smaller is not worth a huge page. Larger packs have their own.
+  constexpr int64_t kLeastShared = int64_t{32} << 10;
+  constexpr int64_t kSlabBytes = 4 * kHugePage;
+  // A slab lasts as long as any of its packs.
+  thread_local std::weak_ptr<Pages> current;
+  thread_local int64_t used = 0;
+
+  const int64_t bytes = round_up(count * static_cast<int64_t>(size_of(dtype)), kCacheLine);
+  std::shared_ptr<Pages> slab = current.lock();
+  const bool has_room = slab && used + bytes <= kSlabBytes;
+  if (bytes >= kSlabBytes / 4 || (!has_room && bytes < kLeastShared)) return {dtype, {count}};
+  if (!has_room) {
+    current = slab = std::make_shared<Pages>(kSlabBytes);
+    slab->want_huge(true);
+    used = 0;
+  }
+  return {dtype, {count}, slab->data() + std::exchange(used, used + bytes), slab};
+}
+
 Tensor pack_panels(DType dtype, const std::vector<Panel>& panels, int64_t rows, int threads,
                    const std::function<void(const Panel&, std::byte*)>& fill) {
   constexpr size_t kBytesWorthSharing = size_t{64} << 10U;
-  Tensor pack(dtype, {total_width(panels) * rows});
+  Tensor pack = allocate_pack(dtype, total_width(panels) * rows);
   Team(pack.bytes() < kBytesWorthSharing ? 1 : threads)
       .for_each(std::ssize(panels), [&](int64_t index, int /*member*/) {
         const Panel& panel = panels[index];

@@ -7,6 +7,10 @@
 
 namespace tenon::cpu {
 
+/// Memory for a pack. Every run reads all of a model's packs, which on small pages would take more
+/// entries than the TLB has, so neighbours share huge ones.
+Tensor allocate_pack(DType dtype, int64_t count);
+
 /// A pack of `rows` rows in each panel. Threads share the calls to `fill`, which gets a panel and
 /// its memory.
 Tensor pack_panels(DType dtype, const std::vector<Panel>& panels, int64_t rows, int threads,

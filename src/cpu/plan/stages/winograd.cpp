@@ -11,12 +11,7 @@ namespace {
 // Enough rows for the dot kernel to hide the arrival of each position's weights.
 constexpr int64_t kLeastTiles = 12;
 constexpr int64_t kMostTiles = 48;
-constexpr int64_t kChannelsAtOnce = 64;
 constexpr int64_t kFloatBytes = sizeof(float);
-
-int64_t spread(int64_t floats) {
-  return spread_over_sets(floats * kFloatBytes) / kFloatBytes;
-}
 
 class WinogradStage final : public Stage {
  public:
@@ -55,16 +50,13 @@ class WinogradStage final : public Stage {
                              {form.tile, form.stride, machine.lanes},
                              fill},
                             machine, packs);
-    panels_ = product_->panels();
+    panels = product_->panels();
     bias_ = pack_bias(filter, product_->panels());
 
-    // The transformed tiles of a block stay in L2 while all panels pass. If the weights push them
-    // out, each time that they come back they meet several panels.
+    // A block's tiles stay in L2 while the weights pass.
     const bool weights_stay = costs.weight_bytes < static_cast<double>(machine.l2_bytes) / 2;
-    const int64_t panel_width = std::ranges::max(panels_, {}, &Panel::width).width;
-    panels_at_once_ = weights_stay ? 1 : divide_up(kChannelsAtOnce, panel_width);
-    const int64_t widest = std::min(panels_at_once_ * panel_width, total_width(product_->panels()));
-    const int64_t tile_bytes = positions_ * (tile_stride_ + widest) * kFloatBytes;
+    const int64_t width = total_width(product_->panels());
+    const int64_t tile_bytes = positions_ * std::max(tile_stride_, width) * kFloatBytes;
     // Weights that come from afar for each block are better spread over more tiles.
     const int64_t least = weights_stay ? kLeastTiles : 2 * kLeastTiles;
     block_tiles_ = std::clamp(round_down(machine.l2_bytes / (weights_stay ? 4 : 2) / tile_bytes, 6),
@@ -72,18 +64,13 @@ class WinogradStage final : public Stage {
     const int64_t image_tiles = divide_up(output.height, tile_) * tiles_across_;
     joined_images = std::min(batch, divide_up(least, image_tiles));
     const int64_t most_tiles = std::min(block_tiles_ * 3 / 2, joined_images * image_tiles);
-    const int64_t prepared = product_->scratch_bytes(most_tiles, 1) / kFloatBytes;
-    spare_places_ = prepared > 0 ? 1 : 0;
-    transformed_stride_ = spread(std::max(most_tiles * tile_stride_, prepared));
-    products_stride_ = spread(most_tiles * widest);
+    prepared_bytes_ = round_up(product_->scratch_bytes(most_tiles, 1), kCacheLine);
 
     row_grain = tile_;
     band_rows = tile_ * divide_up(kLeastTiles, tiles_across_);
-    channel_blocks = std::ssize(panels_);
-    mixes_channels = true;
+    mixing = Mixing::all;
     scratch_bytes =
-        ((spare_places_ + positions_) * transformed_stride_ + positions_ * products_stride_) *
-        kFloatBytes;
+        prepared_bytes_ + (positions_ + 1) * place_size(most_tiles, width) * kFloatBytes;
     scratch_bytes = std::max(scratch_bytes, patches_.scratch_bytes());
     weight_bytes = static_cast<int64_t>(costs.weight_bytes);
     flops = costs.flops;
@@ -95,32 +82,25 @@ class WinogradStage final : public Stage {
 
   void run(const Frame& frame, const Region& region, const Image& in,
            const Image& out) const override {
-    float* transformed =
-        reinterpret_cast<float*>(frame.scratch) + spare_places_ * transformed_stride_;
-    float* products = transformed + positions_ * transformed_stride_;
     const int64_t tiles = region.images * divide_up(region.rows.size(), tile_) * tiles_across_;
     const int64_t blocks = std::max<int64_t>(1, (tiles + block_tiles_ / 2) / block_tiles_);
-    const Interval channels{panels_[region.blocks.begin].channels.begin,
-                            panels_[region.blocks.end - 1].channels.end};
+    const Interval channels = region.channels;
+    const Interval own = panels_of(channels);
+    const int64_t first = panels[own.begin].start;
+    const int64_t width = panels[own.end - 1].start + panels[own.end - 1].width - first;
+    const Places places{reinterpret_cast<float*>(frame.scratch + prepared_bytes_),
+                        place_size(divide_up(tiles, blocks), width)};
 
     for (int64_t index = 0; index < blocks; ++index) {
       const Interval block = part_of(tiles, blocks, index);
       bool accurate = true;
       for_each_strip(region, block, [&](const Strip& strip) {
-        accurate = accurate && transform_input(region, strip, in, transformed);
+        accurate = accurate && transform_input(region, strip, in, places);
       });
-      for (int64_t first = region.blocks.begin; accurate && first < region.blocks.end;
-           first += panels_at_once_) {
-        const auto panels =
-            panels_.subspan(first, std::min(panels_at_once_, region.blocks.end - first));
-        const Panel all{0,
-                        {panels.front().channels.begin, panels.back().channels.end},
-                        panels.back().start + panels.back().width - panels.front().start,
-                        panels.front().start};
-        multiply(panels, all.width, block.size(), first == region.blocks.begin, transformed,
-                 products);
+      if (accurate) {
+        multiply(panels.subspan(own.begin, own.size()), width, block.size(), places, frame.scratch);
         for_each_strip(region, block, [&](const Strip& strip) {
-          transform_output(frame, region, strip, all, products, out);
+          transform_output(frame, region, strip, {0, channels, width, first}, places, out);
         });
       }
       if (accurate && epilogue_.empty()) continue;
@@ -142,6 +122,19 @@ class WinogradStage final : public Stage {
   }
 
  private:
+  /// A place holds one position of all tiles of a block. The products of each position overwrite
+  /// the inputs of the one before, which are still in L1.
+  struct Places {
+    float* products;
+    int64_t stride;
+
+    float* inputs() const { return products + stride; }
+  };
+
+  int64_t place_size(int64_t tiles, int64_t width) const {
+    return spread_over_sets(tiles * std::max(tile_stride_, width) * kFloatBytes) / kFloatBytes;
+  }
+
   /// The tiles of a block that lie in one tile row.
   struct Strip {
     int64_t first_in_block;
@@ -168,14 +161,14 @@ class WinogradStage final : public Stage {
   }
 
   bool transform_input(const Region& region, const Strip& strip, const Image& in,
-                       float* transformed) const {
+                       const Places& places) const {
     WinogradInput call{.tiles = divide_up(strip.columns.size(), tile_),
                        .column = strip.columns.begin * form_.stride - pad_left_,
                        .width = input.width,
                        .pixel_stride = in.pixel_stride,
                        .channels = input.channels,
-                       .out = transformed + strip.first_in_block * tile_stride_,
-                       .position_stride = transformed_stride_,
+                       .out = places.inputs() + strip.first_in_block * tile_stride_,
+                       .position_stride = places.stride,
                        .tile_stride = tile_stride_};
     // Rows that only unwanted outputs need may not have been computed.
     const Interval needed = input_rows(region.rows);
@@ -187,30 +180,27 @@ class WinogradStage final : public Stage {
     return kernels_.input(call);
   }
 
-  void multiply(std::span<const Panel> panels, int64_t width, int64_t tiles, bool is_first,
-                float* transformed, float* products) const {
+  void multiply(std::span<const Panel> own, int64_t width, int64_t tiles, Places places,
+                std::byte* prepared) const {
     DotCall call{
         .rows = tiles, .depth = input.channels, .input_stride = tile_stride_, .out_stride = width};
     for (int row = 0; row < form_.size(); ++row) {
       for (int column = 0; column < form_.size(); ++column) {
         const int64_t filter = form_.filter_of(row) * form_.filters() + form_.filter_of(column);
-        auto* prepared =
-            reinterpret_cast<std::byte*>(transformed - spare_places_ * transformed_stride_);
-        call.input = transformed;
-        if (is_first) product_->prepare(call, prepared);
-        multiply_position(*product_, panels, filter, call, products, prepared);
-        transformed += transformed_stride_;
-        products += products_stride_;
+        call.input = places.inputs();
+        product_->prepare(call, prepared);
+        multiply_position(*product_, own, filter, call, places.products, prepared);
+        places.products += places.stride;
       }
     }
   }
 
   void transform_output(const Frame& frame, const Region& region, const Strip& strip,
-                        const Panel& panel, const float* products, const Image& out) const {
+                        const Panel& panel, const Places& places, const Image& out) const {
     const int64_t pixel =
         first_pixel(region.image + strip.image, strip.rows.begin) + strip.columns.begin;
-    kernels_.output({.products = products + strip.first_in_block * panel.width,
-                     .position_stride = products_stride_,
+    kernels_.output({.products = places.products + strip.first_in_block * panel.width,
+                     .position_stride = places.stride,
                      .tile_stride = panel.width,
                      .rows = strip.rows.size(),
                      .width = strip.columns.size(),
@@ -229,22 +219,17 @@ class WinogradStage final : public Stage {
   WinogradForm form_;
   int64_t tile_;
   int64_t positions_;
-  int64_t panels_at_once_ = 1;
   int64_t tiles_across_;
   int64_t pad_left_;
   int64_t tile_stride_;
   WinogradKernels kernels_;
   std::unique_ptr<Product> product_;
-  std::span<const Panel> panels_;
   Tensor bias_;
   PatchProduct patches_;
   Epilogue epilogue_;
   AddAndClamp in_registers_;
   int64_t block_tiles_ = 0;
-  /// A product that prepares its rows does so from each position's place into the place before.
-  int64_t spare_places_ = 0;
-  int64_t transformed_stride_ = 0;
-  int64_t products_stride_ = 0;
+  int64_t prepared_bytes_ = 0;
 };
 
 }  // namespace
