@@ -1,9 +1,28 @@
 // The part of `Placement` that makes reshapes, slices and concatenations cost nothing: readers see
 // through them by strides, and writers write where the result is wanted.
 
+#include <algorithm>
+#include <ranges>
+
 #include "layout/placement.h"
 
 namespace tenon {
+namespace {
+
+/// The last `Concat` that starts with all the parts of this one, as in a densely connected block.
+const Node* longer_concat(const Graph& graph, const Uses& uses, const Node& node) {
+  for (const int reader : std::views::reverse(uses.readers(node.inputs.back()))) {
+    const Node& other = graph.nodes[reader];
+    const auto* concat = other.as<prim::Concat>();
+    if (concat && concat->axis == node.as<prim::Concat>()->axis &&
+        other.inputs.size() > node.inputs.size() &&
+        std::equal(node.inputs.begin(), node.inputs.end(), other.inputs.begin()))
+      return &other;
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 bool Placement::plan_addressing(const Node& node) {
   std::optional<View> view;
@@ -65,6 +84,12 @@ std::optional<View> Placement::destination(ValueId value) {
     int64_t start = 0;
     for (size_t i = 0; node.inputs[i] != value; ++i) start += shape(node.inputs[i])[concat->axis];
     return sliced(home(node.outputs[0]), concat->axis, start, shape(value)[concat->axis]);
+  }
+
+  if (const Node* producer = graph_.producer(value); producer && producer->as<prim::Concat>()) {
+    const int axis = producer->as<prim::Concat>()->axis;
+    if (const Node* longer = longer_concat(graph_, uses_, *producer); longer && !computes(*longer))
+      return sliced(home(longer->outputs[0]), axis, 0, shape(value)[axis]);
   }
 
   const std::optional<int> reader = uses_.sole_reader(value);
