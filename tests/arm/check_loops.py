@@ -28,7 +28,7 @@ KERNELS = [
     Kernel("float dot", r"::tiles<.*FloatDot", "fmla"),
     Kernel("byte dot with sdot", r"N_NEON_BF16::.*::tiles<.*ByteDot", "sdot"),
     Kernel("byte dot without", r"N_NEON_WITHOUT_AES::.*::tiles<.*ByteDot", "smull2?"),
-    Kernel("depthwise", r"::outputs<.*Convolve", "fmla"),
+    Kernel("depthwise", r"::blocks<.*Convolve,", "fmla"),
     Kernel("expressions", r"::each<", r"f(?!mov).*|bsl|bi[tf]|ldr|ldp"),
 ]
 

@@ -33,6 +33,17 @@ TEST(Chain, HoldsOnlyAFewRowsOfTheWideTensor) {
   EXPECT_LT(steps[0].scratch_bytes, 10 * 50 * 48 * 4);
 }
 
+TEST(Chain, AWideTensorThatOverflowsTheCacheIsCutByChannels) {
+  const int64_t wide = cpu::Machine::detect(1).l2_bytes / 256 + 5;
+  for (int seed = 0; seed < 3; ++seed) {
+    Layers layers(seed);
+    const ValueId x = layers.hard_swish(layers.input({1, 9, 12, 8}));
+    const ValueId expanded = layers.random_epilogue(layers.conv(x, wide, 1));
+    const ValueId y = layers.random_epilogue(layers.conv(expanded, wide, 3, 1 + seed % 2, wide));
+    EXPECT_TRUE(any_contains(layers.check(y), "conv1x1+depthwise3x3"));
+  }
+}
+
 TEST(Chain, RandomLinesOfLayers) {
   int chains = 0;
   for (int seed = 0; seed < trials(80); ++seed) {
@@ -104,6 +115,17 @@ TEST(Planner, WritersFillAConcatenationInPlace) {
   const ValueId b = layers.conv(a, 18, 1);
   EXPECT_EQ(layers.check(layers.builder.add(prim::Concat{3}, {a, b})),
             std::vector<std::string>{"conv1x1"});
+}
+
+TEST(Planner, GrowingConcatenationsShareOnePlace) {
+  Layers layers(7);
+  std::vector parts{layers.conv(layers.input({2, 5, 6, 5}), 9, 1)};
+  ValueId all = parts[0];
+  for (int i = 0; i < 4; ++i) {
+    parts.push_back(layers.conv(all, 7, 1));
+    all = layers.builder.add(prim::Concat{3}, parts);
+  }
+  EXPECT_FALSE(any_contains(layers.check(all), "copy"));
 }
 
 TEST(Planner, ResidualsAreAddedInPlace) {

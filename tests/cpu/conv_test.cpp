@@ -29,7 +29,9 @@ TEST(Conv, DenseAndGrouped) {
     const ValueId x = layers.random.chance() ? layers.input(image) : layers.sliced_input(image);
     const prim::Conv conv = random_conv(layers, image, groups);
     const ValueId y = layers.conv(x, groups * layers.random.integer(2, 90 / groups), conv);
-    EXPECT_TRUE(ran(layers.check(layers.random_epilogue(y)), kernel_name("conv", conv.windows)));
+    const auto kernels = layers.check(layers.random_epilogue(y));
+    EXPECT_TRUE(ran(kernels, kernel_name("conv", conv.windows)) ||
+                ran(kernels, kernel_name("grouped", conv.windows)));
   }
 }
 
@@ -72,6 +74,25 @@ TEST(Conv, Depthwise) {
     const prim::Conv conv = random_conv(layers, image, channels);
     const ValueId y = layers.random_epilogue(layers.conv(x, channels, conv));
     EXPECT_TRUE(ran(layers.check(y), kernel_name("depthwise", conv.windows)));
+  }
+}
+
+TEST(Conv, GroupsWithinAVector) {
+  for (int seed = 0; seed < trials(60); ++seed) {
+    Layers layers(seed);
+    Random& random = layers.random;
+    const auto group = random.pick<int64_t>({2, 4, 4, 8, 16});
+    const int64_t groups = random.integer(2, 9);
+    const Shape image = random_image(random, group * groups);
+    const ValueId x = random.chance() ? layers.input(image) : layers.sliced_input(image);
+    const prim::Window along{3, random.integer(1, 2), 1, random.integer(1, 2),
+                             random.integer(1, 2)};
+    const prim::Conv conv{{layers.random_window(image[1]), along}, groups};
+    const auto kernels = layers.check(layers.random_epilogue(layers.conv(x, image[3], conv)));
+    // Every instruction set has four lanes.
+    if (group <= 4) {
+      EXPECT_TRUE(ran(kernels, kernel_name("grouped", conv.windows)));
+    }
   }
 }
 

@@ -45,6 +45,13 @@ HWY_INLINE auto broadcast_group(const T* input, int64_t index) {
   return hn::BitCast(hn::ScalableTag<T>(), splat(group));
 }
 
+/// Arm's operands are left free, so that one load may serve several lanes or registers.
+template <class V>
+HWY_INLINE V in_order(V x) {
+  if constexpr (HWY_ARCH_X86) return pinned(x);
+  return x;
+}
+
 /// The arithmetic of one combination of types. A lane takes `kGroup` steps of depth at once.
 struct FloatDot {
   using Input = float;
@@ -81,7 +88,7 @@ struct ShortDot {
     if constexpr (kHasDotProducts && HWY_ARCH_X86) {
       // One instruction, which leaves the second sum alone.
       Sums unused = hn::Zero(tag);
-      return hn::ReorderWidenMulAccumulate(tag, input, weights, sum, unused);
+      return pinned(hn::ReorderWidenMulAccumulate(tag, input, weights, sum, unused));
     } else {
       return pinned(hn::Add(sum, hn::WidenMulPairwiseAdd(tag, input, weights)));
     }
@@ -118,7 +125,7 @@ struct ByteDot {
     const int16x8_t high = vmull_high_s8(input.raw, weights.raw);
     return pinned(hn::Add(sum, Sums(vpaddq_s32(vpaddlq_s16(low), vpaddlq_s16(high)))));
 #else
-    return hn::SumOfMulQuadAccumulate(hn::ScalableTag<int32_t>(), input, weights, sum);
+    return in_order(hn::SumOfMulQuadAccumulate(hn::ScalableTag<int32_t>(), input, weights, sum));
 #endif
   }
 };
@@ -168,10 +175,10 @@ class Tile {
     keep_in_register(k);
     const hn::ScalableTag<Weight> tag;
     hn::Vec<decltype(tag)> panel[kVectors];
-    TENON_UNROLLED(j, kVectors) panel[j] = hn::LoadU(tag, weights_ + j * kLanes * kGroup);
+    TENON_UNROLLED(j, kVectors) panel[j] = in_order(hn::LoadU(tag, weights_ + j * kLanes * kGroup));
     weights_ += kVectors * kLanes * kGroup;
     TENON_UNROLLED(i, kRows) {
-      const auto input = Dot::broadcast(inputs_[i] + k, steps);
+      const auto input = in_order(Dot::broadcast(inputs_[i] + k, steps));
       TENON_UNROLLED(j, kVectors) sums_[i][j] = Dot::accumulate(input, panel[j], sums_[i][j]);
     }
   }
@@ -184,7 +191,7 @@ class Tile {
           const Vector scale =
               hn::Mul(splat(call_.row_scales[row_ + i]), load(call_.column_scales + j * kLanes));
           results[i * kVectors + j] =
-              hn::MulAdd(hn::ConvertTo(kFloats, sums_[i][j]), scale, bias(j));
+              hn::MulAdd(hn::ConvertTo(kFloats, pinned(sums_[i][j])), scale, bias(j));
         } else {
           results[i * kVectors + j] = sums_[i][j];
         }

@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "cpu/kernels/integer_winograd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/kernels/simd-inl.h"
+#include "cpu/kernels/square-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::cpu::HWY_NAMESPACE {
@@ -86,34 +86,15 @@ struct Tile4 {
   }
 };
 
-/// Applies `transform` down and across a square that `get(row, column)` and `put` stand for.
-template <class V, int kFrom, int kTo, void (&kTransform)(const V (&)[kFrom], V (&)[kTo]),
-          class Get, class Put>
-HWY_INLINE void transform_square(const Get& get, const Put& put) {
-  V halfway[kTo][kFrom];
-  TENON_ROLLED(column, kFrom) {
-    V from[kFrom];
-    V to[kTo];
-    TENON_UNROLLED(row, kFrom) from[row] = get(row, column);
-    kTransform(from, to);
-    TENON_UNROLLED(row, kTo) halfway[row][column] = to[row];
-  }
-  TENON_ROLLED(row, kTo) {
-    V to[kTo];
-    kTransform(halfway[row], to);
-    TENON_UNROLLED(column, kTo) put(to[column], row, column);
-  }
-}
-
 template <class Form>
 void transform_weights(const int16_t* taps, int64_t count, int16_t* to) {
   constexpr int kSize = Form::kTile + 2;
   for (int64_t i = 0; i < count; i += 2 * kLanes) {
-    transform_square<ShortVector, 3, kSize, Form::filter>(
+    transform_square<3, kSize, Form::filter>(
         [&](int64_t row, int64_t column) TENON_INLINE_LAMBDA {
           return hn::LoadU(Shorts(), taps + (row * 3 + column) * count + i);
         },
-        [&](ShortVector x, int64_t row, int64_t column) TENON_INLINE_LAMBDA {
+        [&](int64_t row, int64_t column, ShortVector x) TENON_INLINE_LAMBDA {
           hn::StoreU(x, Shorts(), to + (row * kSize + column) * count + i);
         });
   }
@@ -128,11 +109,11 @@ void transform_input(const IntegerWinogradKernels::Input& shared) {
     for (int64_t channel = 0; channel < call.channels; channel += 2 * kLanes) {
       const int16_t* from = call.from + tile * Form::kTile * call.channels + channel;
       int16_t* to = call.to + tile * call.tile_stride + channel;
-      transform_square<ShortVector, kSize, kSize, Form::input>(
+      transform_square<kSize, kSize, Form::input>(
           [&](int64_t row, int64_t column) TENON_INLINE_LAMBDA {
             return hn::LoadU(Shorts(), from + row * call.row_stride + column * call.channels);
           },
-          [&](ShortVector x, int64_t /*row*/, int64_t /*column*/) TENON_INLINE_LAMBDA {
+          [&](int64_t /*row*/, int64_t /*column*/, ShortVector x) TENON_INLINE_LAMBDA {
             hn::StoreU(x, Shorts(), to);
             to += call.position_stride;
           });
@@ -149,11 +130,11 @@ void transform_output(const IntegerWinogradKernels::Output& shared) {
       const int32_t* from = call.from + tile * call.channels + channel;
       int32_t* to = call.to + tile * Form::kTile * call.channels + channel;
       const SumVector bias = hn::LoadU(Sums(), call.bias + channel);
-      transform_square<SumVector, kSize, Form::kTile, Form::output>(
+      transform_square<kSize, Form::kTile, Form::output>(
           [&](int64_t row, int64_t column) TENON_INLINE_LAMBDA {
             return hn::LoadU(Sums(), from + (row * kSize + column) * call.position_stride);
           },
-          [&](SumVector y, int64_t row, int64_t column) TENON_INLINE_LAMBDA {
+          [&](int64_t row, int64_t column, SumVector y) TENON_INLINE_LAMBDA {
             const SumVector sum = hn::ShiftRight<Form::kShift>(Form::without_odd_factor(y));
             hn::StoreU(sum + bias, Sums(), to + row * call.row_stride + column * call.channels);
           });

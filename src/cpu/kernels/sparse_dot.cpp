@@ -96,10 +96,7 @@ void rows_by_panels(const DotCall& shared, const SparseRows& rows, int64_t panel
       TENON_UNROLLED(j, kVectors) sums[j] = hn::Add(sums[j], load(addend + j * kLanes));
       addend += call.addend_stride;
     }
-    if (call.clamps()) {
-      TENON_UNROLLED(j, kVectors)
-      sums[j] = at_most(at_least(sums[j], splat(call.low)), splat(call.high));
-    }
+    clamp_tile<kVectors>(sums, call.low, call.high);
     TENON_UNROLLED(j, kVectors) store(sums[j], out + j * kLanes);
   }
 }

@@ -17,6 +17,15 @@ namespace tenon::cpu::HWY_NAMESPACE {
 namespace {
 
 struct Convolve {
+  /// Each lane meets so many input channels, and `Input` gives it the one at `member`.
+  static HWY_INLINE int64_t members(const StencilCall& /*call*/) { return 1; }
+  struct Input {
+    HWY_INLINE Input(const StencilCall& /*call*/, int64_t /*member*/) {}
+    HWY_INLINE Vector operator()(const float* from, int64_t lanes) const {
+      return load(from, lanes);
+    }
+  };
+
   static HWY_INLINE Vector start(const StencilCall& call, int64_t channel) {
     return load(call.bias + channel);
   }
@@ -29,6 +38,49 @@ struct Convolve {
   static HWY_INLINE Vector finish(const StencilCall& /*call*/, Vector sum, int64_t /*x*/) {
     return sum;
   }
+};
+
+/// A group fills a vector.
+struct ConvolveGroup : Convolve {
+  static HWY_INLINE int64_t members(const StencilCall& call) { return call.group; }
+  struct Input {
+    HWY_INLINE Input(const StencilCall& /*call*/, int64_t member) : member_(member) {}
+    HWY_INLINE Vector operator()(const float* from, int64_t /*lanes*/) const {
+      return splat(from[member_]);
+    }
+
+   private:
+    int64_t member_;
+  };
+};
+
+/// A vector holds several groups.
+struct ConvolveGroups : ConvolveGroup {
+  struct Input {
+    HWY_INLINE Input(const StencilCall& call, int64_t member) {
+      const auto first = hn::And(hn::Iota(kIntegers, 0), hn::Set(kIntegers, -call.group));
+      places_ = hn::Add(first, hn::Set(kIntegers, member));
+      if constexpr (kWithinBlocks) {
+        places_ = hn::MulAdd(hn::And(places_, hn::Set(kIntegers, 3)),
+                             hn::Set(kIntegers, 0x04040404), hn::Set(kIntegers, 0x03020100));
+      }
+    }
+    HWY_INLINE Vector operator()(const float* from, int64_t lanes) const {
+      const Vector x = load(from, lanes);
+      if constexpr (kWithinBlocks) {
+        return hn::BitCast(kFloats, hn::TableLookupBytes(hn::BitCast(kIntegers, x), places_));
+      } else {
+        return hn::TableLookupLanes(x, hn::IndicesFromVec(kFloats, places_));
+      }
+    }
+
+   private:
+    static constexpr hn::RebindToSigned<Floats> kIntegers{};
+    /// Whether no group is wider than 16 bytes, within which bytes move faster than lanes do.
+    static constexpr bool kWithinBlocks = kLanes <= 8;
+
+    hn::Vec<hn::RebindToSigned<Floats>> places_;
+  };
 };
 
 struct Maximum : Convolve {
@@ -76,7 +128,8 @@ class Block {
     keep_in_register(offset);
     for (const float* row : call_.rows) {
       if constexpr (kTaps > 0) {
-        add_row(row + offset, lanes, weights, sums);
+        for (int64_t member = 0; member < Kind::members(call_); ++member)
+          add_row(row + offset, lanes, {call_, member}, weights, sums);
       } else {
         add_any_row(row + offset, lanes, weights, sums);
       }
@@ -93,7 +146,8 @@ class Block {
   }
 
  private:
-  HWY_INLINE void add_row(const float* first, int64_t lanes, const float*& weights, Vector* sums) {
+  HWY_INLINE void add_row(const float* first, int64_t lanes, const typename Kind::Input& read,
+                          const float*& weights, Vector* sums) {
     constexpr int kInputs = (kOutputs - 1) * kStride + kTaps;
     constexpr int kGuarded = kUsual ? kTaps / 2 : kInputs;
     Vector taps[kTaps];
@@ -103,7 +157,7 @@ class Block {
       const float* from = inputs_[j];
       if (HWY_UNLIKELY(j < kGuarded && j < before_)) continue;
       if (HWY_UNLIKELY(j >= kInputs - kGuarded && j >= until_)) continue;
-      const Vector input = load(from, lanes);
+      const Vector input = pinned(read(from, lanes));
       TENON_UNROLLED(tap, kTaps) {
         const int64_t i = (j - tap) / kStride;
         if (j >= tap && (j - tap) % kStride == 0 && i < kOutputs)
@@ -159,8 +213,7 @@ void row_in_blocks(const StencilCall& call) {
       call.width >= kOutputs && (kTaps == 0 || std::max(call.pad, overhang) <= kTaps / 2);
   const int64_t usual = is_usual ? round_down(call.channels, kLanes) : 0;
   if (usual > 0) blocks<Kind, kTaps, kStride, kOutputs, true>(call, {0, usual});
-  if (usual < call.channels)
-    blocks<Kind, kTaps, kStride, kOutputs, false>(call, {usual, call.channels});
+  if (usual < call.channels) blocks<Kind, kTaps, kStride, 7, false>(call, {usual, call.channels});
 }
 
 bool has_window(const StencilCall& call, int64_t taps, int64_t stride) {
@@ -168,13 +221,18 @@ bool has_window(const StencilCall& call, int64_t taps, int64_t stride) {
 }
 
 // Eight sums fill two FMA pipes. Seven nearly do, and waste less on many widths.
-template <int kTaps, int kStride>
+template <int kTaps, int kStride, class Kind = Convolve>
 void convolve_row(const StencilCall& call) {
   if (divide_up(call.width, 7) == divide_up(call.width, 8)) {
-    row_in_blocks<Convolve, kTaps, kStride, 7>(call);
+    row_in_blocks<Kind, kTaps, kStride, 7>(call);
   } else {
-    row_in_blocks<Convolve, kTaps, kStride, 8>(call);
+    row_in_blocks<Kind, kTaps, kStride, 8>(call);
   }
+}
+
+template <class Kind>
+void convolve_groups(const StencilCall& call) {
+  (call.stride == 1 ? convolve_row<3, 1, Kind> : convolve_row<3, 2, Kind>)(call);
 }
 
 void maximum(const StencilCall& call) {
@@ -205,6 +263,8 @@ void convolve_by_phases(const StencilCall& call) {
 }
 
 void convolve(const StencilCall& call) {
+  if (call.group == kLanes) return convolve_groups<ConvolveGroup>(call);
+  if (call.group > 1) return convolve_groups<ConvolveGroups>(call);
   if (has_window(call, 3, 1)) return convolve_row<3, 1>(call);
   if (has_window(call, 3, 2)) return convolve_row<3, 2>(call);
   if (has_window(call, 5, 1)) return convolve_row<5, 1>(call);

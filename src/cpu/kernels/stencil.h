@@ -5,7 +5,8 @@
 
 namespace tenon::cpu {
 
-/// One output row of a layer in which each channel stays to itself. Strides count floats.
+/// One output row of a layer in which each channel, or each small group, stays to itself. Strides
+/// count floats.
 struct StencilCall {
   /// The window's rows that are not padding. Their first pixel and channel is `offset` further.
   std::span<const float* const> rows;
@@ -20,8 +21,11 @@ struct StencilCall {
   int64_t dilation = 1;
   int64_t pad = 0;
 
-  /// For a convolution: [row][tap][lanes] for each vector of channels, `weight_stride` apart, and a
-  /// bias in whole vectors.
+  /// The channels of a group: a power of two, and at most a vector. More than one need a window of
+  /// three taps, a stride of 1 or 2, and no dilation.
+  int64_t group = 1;
+  /// For a convolution: [row][channel of the group][tap][lanes] for each vector of channels,
+  /// `weight_stride` apart, and a bias in whole vectors.
   const float* weights = nullptr;
   int64_t weight_stride = 0;
   const float* bias = nullptr;

@@ -7,32 +7,12 @@
 #define HWY_TARGET_INCLUDE "cpu/kernels/winograd.cpp"
 #include <hwy/foreach_target.h>
 
+#include "cpu/kernels/square-inl.h"
 #include "cpu/kernels/winograd_transforms-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::cpu::HWY_NAMESPACE {
 namespace {
-
-/// A transform along both axes, from get(row, column) to put(row, column, value). It goes down the
-/// columns first, and holds them in L1.
-template <int kFrom, int kTo, void (*kTransform)(const Vector*, Vector*), class Get, class Put>
-HWY_INLINE void transform_square(const Get& get, const Put& put) {
-  Vector middle[kFrom][kTo];
-  TENON_ROLLED(column, kFrom) {
-    Vector x[kFrom];
-    TENON_UNROLLED(row, kFrom) x[row] = get(row, column);
-    Vector result[kTo];
-    kTransform(x, result);
-    TENON_UNROLLED(row, kTo) middle[column][row] = result[row];
-  }
-  TENON_ROLLED(row, kTo) {
-    Vector x[kFrom];
-    TENON_UNROLLED(column, kFrom) x[column] = middle[column][row];
-    Vector result[kTo];
-    kTransform(x, result);
-    TENON_UNROLLED(column, kTo) put(row, column, result[column]);
-  }
-}
 
 template <class Form, bool kWhole>
 HWY_INLINE void input_tile(const WinogradInput& call, int64_t first_column, int64_t channel,

@@ -137,11 +137,10 @@ class Line {
     const Machine& machine = planner_.machine();
     PackCache& packs = planner_.packs();
     const auto in_floats = [&] { return with_tail(std::move(layer), planner_.absorb_epilogue()); };
-    const bool is_depthwise =
-        layer.input.channels == conv.groups && layer.output.channels == conv.groups;
     const bool is_float = filter.packed == DType::f32;
     filter.groups = conv.groups;
     filter.use_conv_order();
+    const bool is_depthwise = suits_stencil(layer, filter, machine);
 
     if (conv.transposed) {
       for (StagePointer& stage : transposed_stages(in_floats(), filter, machine, packs))

@@ -80,8 +80,11 @@ std::optional<WinogradForm> winograd_form(const Layer& layer, const Filter& filt
 StagePointer winograd_stage(Layer layer, const Filter& filter, WinogradForm form, int64_t batch,
                             const Machine& machine, PackCache& packs);
 
-/// A convolution with one input and one output channel in each group. It computes in floats, so
-/// integer inputs have to be those, less their zero point.
+/// True for a convolution with one input and one output channel in each group, and for the usual
+/// ones whose groups are no wider than a vector.
+bool suits_stencil(const Layer& layer, const Filter& filter, const Machine& machine);
+/// Such a convolution. It computes in floats, so integer inputs have to be those, less their zero
+/// point.
 StagePointer depthwise_stage(Layer layer, const Filter& filter, const Machine& machine,
                              PackCache& packs);
 StagePointer pool_stage(Layer layer, const prim::Pool& pool, const Machine& machine);

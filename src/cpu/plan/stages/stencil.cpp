@@ -37,15 +37,14 @@ class StencilStage final : public Stage {
     in_registers_ = epilogue_.extract(false);
     mixing = Mixing::none;
     scratch_bytes = vertical.size * static_cast<int64_t>(sizeof(float*));
-
-    const auto taps = static_cast<double>(vertical.size * horizontal_.size);
-    const auto elements = static_cast<double>(output.height * output.row_size());
-    flops = 2 * taps * elements;
-    cycles = (taps * 0.7 + 2 + epilogue_.cycles_per_vector()) * elements / machine.lanes;
+    estimate();
   }
 
   void set_filter(const Filter& filter, PackCache& packs) {
-    const int64_t taps = vertical.size * horizontal_.size;
+    group_ = output.channels / filter.groups;
+    estimate();
+    const int64_t across = horizontal_.size;
+    const int64_t taps = vertical.size * across * group_;
     const int64_t padded = round_up(output.channels, lanes_);
     weights_ = packs.find(filter.weights, "depthwise", filter.keyed({lanes_}), [&] {
       Tensor pack = allocate_pack(DType::f32, padded * taps);
@@ -53,9 +52,14 @@ class StencilStage final : public Stage {
       std::ranges::fill(to, 0.0F);
       const auto copy = [&](const auto* from) {
         for (int64_t channel = 0; channel < output.channels; ++channel) {
-          for (int64_t tap = 0; tap < taps; ++tap) {
-            to[round_down(channel, lanes_) * taps + tap * lanes_ + channel % lanes_] =
-                static_cast<float>(from[channel * taps + tap] - filter.zero_point_of(channel));
+          float* own = &to[round_down(channel, lanes_) * taps + channel % lanes_];
+          for (int64_t member = 0; member < group_; ++member) {
+            for (int64_t y = 0; y < vertical.size; ++y) {
+              for (int64_t x = 0; x < across; ++x) {
+                own[((y * group_ + member) * across + x) * lanes_] =
+                    static_cast<float>(*from++ - filter.zero_point_of(channel));
+              }
+            }
           }
         }
       };
@@ -90,18 +94,20 @@ class StencilStage final : public Stage {
   void run(const Frame& frame, const Region& region, const Image& in,
            const Image& out) const override {
     auto* rows = reinterpret_cast<const float**>(frame.scratch);
-    StencilCall call{.input_width = input.width,
-                     .pixel_stride = in.pixel_stride,
-                     .taps = horizontal_.size,
-                     .stride = horizontal_.stride,
-                     .dilation = horizontal_.dilation,
-                     .pad = horizontal_.pad,
-                     .weight_stride = weights_ ? vertical.size * horizontal_.size * lanes_ : 0,
-                     .column_scales = column_scales_.data(),
-                     .width = output.width,
-                     .out_stride = out.pixel_stride,
-                     .low = in_registers_.low,
-                     .high = in_registers_.high};
+    StencilCall call{
+        .input_width = input.width,
+        .pixel_stride = in.pixel_stride,
+        .taps = horizontal_.size,
+        .stride = horizontal_.stride,
+        .dilation = horizontal_.dilation,
+        .pad = horizontal_.pad,
+        .group = group_,
+        .weight_stride = weights_ ? vertical.size * group_ * horizontal_.size * lanes_ : 0,
+        .column_scales = column_scales_.data(),
+        .width = output.width,
+        .out_stride = out.pixel_stride,
+        .low = in_registers_.low,
+        .high = in_registers_.high};
     const int64_t channel = region.channels.begin;
     call.offset = channel;
     call.channels = region.channels.size();
@@ -116,7 +122,7 @@ class StencilStage final : public Stage {
       call.rows = {rows, count};
       if (weights_) {
         call.weights = static_cast<const float*>(weights_->data()) +
-                       (channel * vertical.size + skipped * lanes_) * call.taps;
+                       (channel * vertical.size + skipped * lanes_) * group_ * call.taps;
         call.bias = &bias_[channel];
       }
       if (!row_scales_.empty()) call.row_scale = row_scales_[y];
@@ -129,9 +135,18 @@ class StencilStage final : public Stage {
   }
 
  private:
+  void estimate() {
+    const auto taps = static_cast<double>(vertical.size * horizontal_.size * group_);
+    const auto elements = static_cast<double>(output.height * output.row_size());
+    flops = 2 * taps * elements;
+    cycles =
+        (taps * 0.7 + 2 + epilogue_.cycles_per_vector()) * elements / static_cast<double>(lanes_);
+  }
+
   StencilKernels::Kernel kernel_;
   Sliding horizontal_;
   int64_t lanes_;
+  int64_t group_ = 1;
   Epilogue epilogue_;
   AddAndClamp in_registers_;
 
@@ -143,10 +158,20 @@ class StencilStage final : public Stage {
 
 }  // namespace
 
+bool suits_stencil(const Layer& layer, const Filter& filter, const Machine& machine) {
+  if (layer.input.channels != layer.output.channels) return false;
+  const int64_t group = layer.input.channels / filter.groups;
+  const Sliding& along = layer.horizontal;
+  return group == 1 ||
+         (filter.groups > 1 && filter.packed == DType::f32 && machine.lanes % group == 0 &&
+          along.size == 3 && along.stride <= 2 && along.dilation == 1);
+}
+
 StagePointer depthwise_stage(Layer layer, const Filter& filter, const Machine& machine,
                              PackCache& packs) {
-  auto stage = std::make_shared<StencilStage>("depthwise", stencil_kernels().convolve,
-                                              std::move(layer), machine);
+  const char* kind = filter.groups == layer.input.channels ? "depthwise" : "grouped";
+  auto stage =
+      std::make_shared<StencilStage>(kind, stencil_kernels().convolve, std::move(layer), machine);
   stage->set_filter(filter, packs);
   return stage;
 }
