@@ -73,6 +73,22 @@ Array map_all(const Builder::Pointwise& function, const Arrays& inputs) {
   return {builder, builder.map(ids_of(inputs), function)};
 }
 
+Array Array::operator+(Array other) const {
+  return map(std::plus<Traced>(), *this, other);
+}
+
+Array Array::operator-(Array other) const {
+  return map(std::minus<Traced>(), *this, other);
+}
+
+Array Array::operator*(Array other) const {
+  return map(std::multiplies<Traced>(), *this, other);
+}
+
+Array Array::operator/(Array other) const {
+  return map(std::divides<Traced>(), *this, other);
+}
+
 Array cast(Array x, DType dtype) {
   if (x.dtype() == dtype) return x;
   return map([&](const Traced& value) { return expr::cast(value, dtype); }, x);
@@ -172,6 +188,10 @@ Array slice(Array x, int axis, prim::Slice::Range range) {
   return emit(std::move(primitive), {x});
 }
 
+Array reversed(Array x, int axis) {
+  return slice(x, axis, {max(x.dim(axis) - 1, 0), x.dim(axis), -1});
+}
+
 std::vector<prim::Slice::Range> whole(Array x) {
   std::vector<prim::Slice::Range> ranges;
   for (const Dim& dim : x.shape()) ranges.push_back({0, dim});
@@ -250,6 +270,12 @@ Axes axes_between(int begin, int end) {
 void require_rank(Array x, int least, std::string_view role) {
   if (x.rank() < least) {
     invalid("{} must have at least {} dimensions, but has the shape {}", role, least, x.shape());
+  }
+}
+
+void require_exact_rank(Array x, int rank, std::string_view role) {
+  if (x.rank() != rank) {
+    invalid("{} must have {} dimensions, but has the shape {}", role, rank, x.shape());
   }
 }
 

@@ -31,6 +31,12 @@ class Array {
   /// As `Builder::elements`, for a scalar or a list of integers.
   Dims elements() const;
 
+  /// Each is a `map` of its own, so a longer formula is better given to one `map`.
+  Array operator+(Array other) const;
+  Array operator-(Array other) const;
+  Array operator*(Array other) const;
+  Array operator/(Array other) const;
+
  private:
   Builder* builder_;
   ValueId id_;
@@ -109,6 +115,7 @@ Array along_axis(Array x, int axis, int rank);
 /// Repeats `x`, whose rank may be lower, to exactly this shape.
 Array broadcast(Array x, Dims shape);
 Array slice(Array x, int axis, prim::Slice::Range range);
+Array reversed(Array x, int axis);
 /// The ranges that leave `x` as it is.
 std::vector<prim::Slice::Range> whole(Array x);
 /// What is at one index of an axis, without that axis.
@@ -142,6 +149,7 @@ Axes resolve_axes(std::span<const int64_t> axes, int rank);
 Axes axes_between(int begin, int end);
 /// Throws unless the rank is at least `least`. `role` is such as "the input".
 void require_rank(Array x, int least, std::string_view role);
+void require_exact_rank(Array x, int rank, std::string_view role);
 
 /// The elements of a constant, of whatever type. Nothing if `x` is not constant.
 std::optional<std::vector<double>> constant_reals(Array x);

@@ -35,7 +35,7 @@ Arrays skip_rms_normalization(const Context& node) {
 
 Arrays embed_layer_normalization(const Context& node) {
   const Array words = node.input(0);
-  if (words.rank() != 2) invalid("the ids must be a matrix, but have the shape {}", words.shape());
+  require_exact_rank(words, 2, "input_ids");
   const Array positions = node.optional_input(8).value_or(iota(node.builder(), words.dim(1)));
   Array total = node.call("Add", {take(node.input(2), words), take(node.input(3), positions)});
   if (node.has_input(1)) total = node.call("Add", {total, take(node.input(4), node.input(1))});

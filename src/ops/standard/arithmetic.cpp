@@ -55,8 +55,7 @@ TENON_OPERATOR(kOnnx, "Pow", 7, lower_pow);
 
 /// One map for each sum, which the passes merge into expressions of a bounded length.
 Array sum_all(const Context& node) {
-  const auto add = [](Array a, Array b) { return map(std::plus<Traced>(), a, b); };
-  return *std::ranges::fold_left_first(node.inputs(), add);
+  return *std::ranges::fold_left_first(node.inputs(), std::plus());
 }
 
 TENON_OPERATOR(kOnnx, "Sum", 6, sum_all);

@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "ops/control.h"
 #include "ops/registry.h"
 #include "ops/standard/heads.h"
@@ -36,7 +34,7 @@ std::optional<Array> visibility_of(const Context& node, const Dim& queries, cons
       scalar(builder, node.has_input(4) ? keys - by_heads(node, 1, "kv_num_heads").dim(2) : 0);
   if (node.has_input(6)) {
     count = along_axis(node.input(6), 0, 4);
-    earlier = map([](auto a, auto b) { return a - b; }, count, scalar(builder, queries));
+    earlier = count - scalar(builder, queries);
   }
   const auto sees = [&](auto query, auto key, auto offset, auto valid) {
     Traced result = key < valid;
@@ -74,9 +72,7 @@ Arrays stages_of(const Context& node, const Arrays& operands, float scale) {
   Arrays stages{scores_of(cast(operands[0], dtype), cast(operands[1], dtype), scale)};
   stages.push_back(cap > 0 ? map([&](auto x) { return tanh(x / cap) * cap; }, stages.back())
                            : stages.back());
-  stages.push_back(operands.size() > 3 ? map([](auto a, auto b) { return a + b; }, stages.back(),
-                                             cast(operands[3], dtype))
-                                       : stages.back());
+  stages.push_back(operands.size() > 3 ? stages.back() + cast(operands[3], dtype) : stages.back());
   stages.push_back(emit(prim::Softmax{3}, {stages.back()}));
   return stages;
 }
@@ -138,27 +134,4 @@ TENON_OPERATOR(kOnnx, "Attention", 23, attention);
 TENON_OPERATOR("ai.onnx.preview", "FlexAttention", 1, flex_attention);
 
 }  // namespace
-
-Array split_heads(Array x, int64_t heads) {
-  return move_axis(reshape(x, {x.dim(0), x.dim(1), heads, floor_divide(x.dim(2), heads)}), 2, 1);
-}
-
-Array merge_heads(Array x) {
-  return reshape(move_axis(x, 1, 2), {x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
-}
-
-Array repeat_heads(Array x, const Dim& heads) {
-  const Dims shape = x.shape();
-  if (shape[1] == heads || shape[1] == 1) return x;
-  const Dims grouped{shape[0], shape[1], floor_divide(heads, shape[1]), shape[2], shape[3]};
-  return reshape(broadcast(unsqueeze(x, {2}), grouped), {shape[0], heads, shape[2], shape[3]});
-}
-
-float scale_of(const Context& node, const Dim& head_size) {
-  // To ONNX Runtime's operators, and to its kernel of the standard one, 0 means absent.
-  if (node.real("scale", 0) != 0) return node.real("scale");
-  if (!head_size.is_constant()) unsupported("without 'scale', the size of a head must be constant");
-  return 1 / std::sqrt(static_cast<float>(head_size.value()));
-}
-
 }  // namespace tenon::ops

@@ -33,8 +33,7 @@ Array shape_of(const Context& node) {
   };
   const int64_t start = position(node.integer("start", 0));
   const int64_t end = std::max(start, position(node.integer("end", rank)));
-  const prim::Sizes sizes{Dims(shape.begin() + start, shape.begin() + end), {end - start}};
-  return {node.builder(), node.builder().add(sizes, {})};
+  return sizes(node.builder(), Dims(shape.begin() + start, shape.begin() + end));
 }
 
 TENON_OPERATOR(kOnnx, "Constant", 1,

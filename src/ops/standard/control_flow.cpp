@@ -78,7 +78,7 @@ int64_t entry_of(const Context& node, std::string_view name, size_t index) {
 }
 
 Array in_direction(Array x, int64_t direction) {
-  return direction == 0 ? x : slice(x, 0, {max(x.dim(0) - 1, 0), x.dim(0), -1});
+  return direction == 0 ? x : reversed(x, 0);
 }
 
 /// The scanned inputs, each with its turns along its first axis.

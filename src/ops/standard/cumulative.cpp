@@ -50,9 +50,7 @@ auto running(Combine combine, double identity) {
     const Array x = node.input(0);
     Array lines = around_axis(x, node.input(1), x.rank()).view;
     const Dim length = lines.dim(1);
-    const auto in_order = [&](Array y) {
-      return node.flag("reverse") ? slice(y, 1, {max(length - 1, 0), length, -1}) : y;
-    };
+    const auto in_order = [&](Array y) { return node.flag("reverse") ? reversed(y, 1) : y; };
     lines = in_order(lines);
     if (node.flag("exclusive")) lines = slice(pad(lines, 1, 1, 0, identity), 1, {0, length});
     return reshape(in_order(accumulate(lines, 1, combine)), x.shape());

@@ -48,8 +48,7 @@ Array deform_conv(const Context& node) {
   std::vector<Taps> taps;
   for (int axis = 0; axis < rank; ++axis) {
     const Array resting = cast(resting_positions(builder, windows, counts, axis), offsets.dtype());
-    const Array position =
-        map([](auto a, auto b) { return a + b; }, pick(offsets, 4, axis), resting);
+    const Array position = pick(offsets, 4, axis) + resting;
     taps.push_back(zero_outside(linear_taps(position), extent[axis]));
   }
   const Array pixels =
@@ -58,8 +57,7 @@ Array deform_conv(const Context& node) {
                               extent, taps);
   if (node.has_input(4)) {
     require_rank(node.input(4), 3, "the mask");
-    samples = map([](auto a, auto b) { return a * b; }, samples,
-                  by_tap(node.input(4), counts, groups, tap_count, 1));
+    samples = samples * by_tap(node.input(4), counts, groups, tap_count, 1);
   }
 
   // With groups of weights, the channels take the weights' order. Otherwise the weights,

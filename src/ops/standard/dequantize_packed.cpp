@@ -68,8 +68,7 @@ Array dequantize_packed(const Context& node) {
       format.has_offset || format.bits == 8 || !format.levels.empty() ? 0 : 1 << (format.bits - 1);
   values = map([&](auto code, auto scale) { return (cast(code, DType::f32) - zero) * scale; },
                values, half_at(blocks, 0));
-  if (format.has_offset)
-    values = map([](auto a, auto b) { return a + b; }, values, half_at(blocks, 2));
+  if (format.has_offset) values = values + half_at(blocks, 2);
   return cast(reshape(values, shape), node.dtype("output_dtype", DType::f32));
 }
 

@@ -18,7 +18,7 @@ Array occurrences(Array x, Array grams, int64_t most_skipped) {
       matches = map([](auto so_far, auto a, auto b) { return where(a == b, so_far, 0); }, matches,
                     unsqueeze(slice(x, 1, {i * gap, starts}), {2}), pick(grams, 1, i));
     }
-    counts = map([](auto a, auto b) { return a + b; }, counts, sum(matches, 1));
+    counts = counts + sum(matches, 1);
   }
   return counts;
 }
@@ -51,8 +51,7 @@ Array tf_idf_vectorizer(const Context& node) {
   const auto [caps, weighs] = node.choice<std::pair<bool, bool>>(
       "mode", {{"TF", {false, false}}, {"IDF", {true, true}}, {"TFIDF", {false, true}}});
   if (caps) counts = map([](auto count) { return min(count, 1); }, counts);
-  if (weighs && node.has("weights"))
-    counts = map([](auto a, auto b) { return a * b; }, counts, list(node.reals("weights")));
+  if (weighs && node.has("weights")) counts = counts * list(node.reals("weights"));
 
   const Integers places = node.integers("ngram_indexes");
   if (places.empty()) invalid("'ngram_indexes' is empty");

@@ -83,7 +83,7 @@ Sums conv_sums(const Context& node, Positions at, std::optional<Array> bias = {}
 
   Array sums =
       accumulate([&](const Operand& x, const Operand& w) { return convolve(node, x, w); }, a, b);
-  if (bias) sums = map([](auto x, auto y) { return x + y; }, sums, for_weights(*bias));
+  if (bias) sums = sums + for_weights(*bias);
   return {sums, for_image, for_weights};
 }
 

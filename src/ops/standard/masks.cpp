@@ -38,7 +38,7 @@ Array one_hot(const Context& node) {
 
 Array eye_like(const Context& node) {
   const Array x = node.input(0);
-  if (x.rank() != 2) invalid("the input must be a matrix, but has the shape {}", x.shape());
+  require_exact_rank(x, 2, "the input");
   const auto on_diagonal = [&](auto row, auto column) {
     return cast(column - row == node.integer("k", 0), node.dtype("dtype", x.dtype()));
   };

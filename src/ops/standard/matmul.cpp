@@ -41,7 +41,7 @@ Array gemm(const Context& node) {
       addend.size() == b.dim(1)) {
     return emit(prim::MatMul{}, {a, b, reshape(addend, {b.dim(1)})});
   }
-  return map([](auto x, auto y) { return x + y; }, scaled(matmul({a}, {b}), alpha), addend);
+  return scaled(matmul({a}, {b}), alpha) + addend;
 }
 
 /// A turn for each group multiplies the rows that chose it, so no weights are copied for each row.

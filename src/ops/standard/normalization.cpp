@@ -88,8 +88,7 @@ Arrays layer_normalization(const Context& node) {
   const std::optional<Array> bias = node.optional_input(2);
   Arrays outputs = node.output_count() > 1 ? layer_statistics(node, x, axis) : Arrays();
   outputs.insert(outputs.begin(),
-                 bias ? scale_and_shift(normal, node.input(1), *bias)
-                      : map([](auto a, auto b) { return a * b; }, normal, node.input(1)));
+                 bias ? scale_and_shift(normal, node.input(1), *bias) : normal * node.input(1));
   return outputs;
 }
 
@@ -123,7 +122,7 @@ Array mean_variance_normalization(const Context& node) {
   if (axes.empty()) axes = axes_between(0, x.rank());
   std::ranges::sort(axes);
   const auto mean_of = [&](Array values) { return reduce(prim::Reduce::Kind::mean, values, axes); };
-  const Array centred = map([](auto a, auto b) { return a - b; }, x, mean_of(x));
+  const Array centred = x - mean_of(x);
   const auto scaled = [&](auto value, auto variance) {
     return cast(value / (sqrt(variance) + node.real("epsilon", 1e-9F)), dtype);
   };

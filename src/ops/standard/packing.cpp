@@ -26,9 +26,7 @@ Array joined(Array x, const Digits& digits) {
   shape.back() = ceil_divide(x.dim(last), digits.count);
   x = pad(x, last, 0, shape.back() * digits.count - x.dim(last));
   shape.emplace_back(digits.count);
-  return sum(map([](auto a, auto b) { return a * b; }, reshape(x, shape),
-                 place_values(x.builder(), digits)),
-             last + 1);
+  return sum(reshape(x, shape) * place_values(x.builder(), digits), last + 1);
 }
 
 /// The first `count` digits along the last axis.

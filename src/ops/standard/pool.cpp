@@ -136,7 +136,7 @@ Array max_unpool(const Context& node) {
 Array columns_to_image(const Context& node) {
   Builder& builder = node.builder();
   const Array x = node.input(0);
-  if (x.rank() != 3) invalid("the input must have 3 dimensions, but has the shape {}", x.shape());
+  require_exact_rank(x, 3, "the input");
   const Dims image = as_sizes(node.input(1));
   const Dims block = as_sizes(node.input(2));
   if (block.size() != image.size()) invalid("the blocks {} do not fit the image {}", block, image);

@@ -75,8 +75,7 @@ Array bernoulli(const Context& node) {
 /// A draw is the number of classes whose running total lies below it.
 Array multinomial(const Context& node) {
   const Array logits = cast(node.input(0), working_type(node.input(0).dtype()));
-  if (logits.rank() != 2)
-    invalid("the input must be a matrix, but has the shape {}", logits.shape());
+  require_exact_rank(logits, 2, "the input");
   const Array totals = unsqueeze(cumulative_sum(emit(prim::Softmax{1}, {logits}), 1), {1});
   const Array draws =
       uniform(node, {logits.dim(0), node.integer("sample_size", 1), 1}, logits.dtype());

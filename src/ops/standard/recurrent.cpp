@@ -33,16 +33,8 @@ struct Cell {
   }
 };
 
-Array add(Array a, Array b) {
-  return map([](auto x, auto y) { return x + y; }, a, b);
-}
-
-Array multiply(Array a, Array b) {
-  return map([](auto x, auto y) { return x * y; }, a, b);
-}
-
 Arrays rnn_step(const Context& /*node*/, const Cell& cell, const Arrays& states) {
-  return {cell.activations[0](add(cell.recur(states[0], 0, 1), cell.gates))};
+  return {cell.activations[0](cell.recur(states[0], 0, 1) + cell.gates)};
 }
 
 Arrays gru_step(const Context& node, const Cell& cell, const Arrays& states) {
@@ -50,30 +42,29 @@ Arrays gru_step(const Context& node, const Cell& cell, const Arrays& states) {
   const bool resets_after = node.flag("linear_before_reset");
   const Array products = cell.recur(state, 0, resets_after ? 3 : 2);
   const Array both =
-      cell.activations[0](add(cell.part(products, 1, 0, 2), cell.part(cell.gates, 1, 0, 2)));
+      cell.activations[0](cell.part(products, 1, 0, 2) + cell.part(cell.gates, 1, 0, 2));
   const Array reset = cell.part(both, 1, 1);
-  const Array past = resets_after ? multiply(cell.part(products, 1, 2), reset)
-                                  : cell.recur(multiply(state, reset), 2, 1);
+  const Array past =
+      resets_after ? cell.part(products, 1, 2) * reset : cell.recur(state * reset, 2, 1);
   const auto blend = [](auto update, auto fresh, auto old) {
     return (1 - update) * fresh + update * old;
   };
-  return {map(blend, cell.part(both, 1, 0),
-              cell.activations[1](add(past, cell.part(cell.gates, 1, 2))), state)};
+  return {map(blend, cell.part(both, 1, 0), cell.activations[1](past + cell.part(cell.gates, 1, 2)),
+              state)};
 }
 
 Arrays lstm_step(const Context& node, const Cell& cell, const Arrays& states) {
-  const Array sums = add(cell.recur(states[0], 0, 4), cell.gates);
+  const Array sums = cell.recur(states[0], 0, 4) + cell.gates;
   const auto gate = [&](int index, Array memory) {
     const Array x = cell.part(sums, 1, index);
-    return cell.activations[0](
-        cell.peepholes ? add(x, multiply(memory, cell.part(*cell.peepholes, 0, index))) : x);
+    return cell.activations[0](cell.peepholes ? x + memory * cell.part(*cell.peepholes, 0, index)
+                                              : x);
   };
   const Array input = gate(0, states[1]);
   const Array forget =
       node.flag("input_forget") ? map([](auto x) { return 1 - x; }, input) : gate(2, states[1]);
-  const Array memory =
-      add(multiply(forget, states[1]), multiply(input, cell.activations[1](cell.part(sums, 1, 3))));
-  return {multiply(gate(1, memory), cell.activations[2](memory)), memory};
+  const Array memory = forget * states[1] + input * cell.activations[1](cell.part(sums, 1, 3));
+  return {gate(1, memory) * cell.activations[2](memory), memory};
 }
 
 struct Kind {
@@ -163,8 +154,7 @@ class Layer {
 
   Array of_rank_3(int index) const {
     const Array x = node_.input(index);
-    if (x.rank() != 3)
-      invalid("input {} must have 3 dimensions, but has the shape {}", index, x.shape());
+    require_exact_rank(x, 3, fmt::format("input {}", index));
     return cast(x, working_type(x.dtype()));
   }
 
@@ -185,8 +175,7 @@ class Layer {
   }
 
   Array in_order(Array steps, int direction) const {
-    const Dim count = steps.dim(0);
-    return backwards_[direction] ? slice(steps, 0, {max(count - 1, 0), count, -1}) : steps;
+    return backwards_[direction] ? reversed(steps, 0) : steps;
   }
 
   Turns run(int direction) const {
@@ -206,10 +195,8 @@ class Layer {
 
     const size_t each = kind_.activations.size();
     const auto step = [&](Region& region, Array number, const Objects& carried) -> Turns {
-      const Array time = backwards_[direction]
-                             ? map([](auto a, auto b) { return a - b; },
-                                   scalar(region.builder(), x_.dim(0) - 1), number)
-                             : number;
+      const Array time =
+          backwards_[direction] ? scalar(region.builder(), x_.dim(0) - 1) - number : number;
       const Cell cell{take(region.capture(gates), time),
                       region.capture(weights),
                       region.capture(bias),

@@ -11,8 +11,7 @@ namespace {
 /// Input `index` as float32 [batch, time, heads, size].
 Array with_heads(const Context& node, int index, const Dim& heads) {
   const Array x = cast(node.input(index), DType::f32);
-  if (x.rank() != 3)
-    invalid("input {} must have 3 dimensions, but has the shape {}", index, x.shape());
+  require_exact_rank(x, 3, fmt::format("input {}", index));
   return reshape(x, {x.dim(0), x.dim(1), heads, floor_divide(x.dim(2), heads)});
 }
 

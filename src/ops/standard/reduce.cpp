@@ -46,7 +46,7 @@ Array log_sum_exp(Array x, const Axes& axes) {
   const Array shift = map([=](auto most) { return where(abs(most) < kInfinity, most, 0); },
                           reduce(Kind::max, x, axes));
   const Array terms = map([](auto value, auto most) { return exp(value - most); }, x, shift);
-  return map([](auto rest, auto most) { return rest + most; }, log_sum(terms, axes), shift);
+  return log_sum(terms, axes) + shift;
 }
 
 Array keep_or_drop(const Context& node, Array reduced, const Axes& axes) {
@@ -95,10 +95,8 @@ auto position_of(Kind kind) {
     const Array x = node.input(0);
     const int axis = node.axis(x.rank(), 0);
     if (!node.flag("select_last_index")) return keep_or_drop(node, reduce(kind, x, {axis}), {axis});
-    const Dim last = x.dim(axis) - 1;
-    const Array from_end = reduce(kind, slice(x, axis, {last, x.dim(axis), -1}), {axis});
-    const Array index =
-        map([](auto a, auto b) { return a - b; }, scalar(node.builder(), last), from_end);
+    const Array from_end = reduce(kind, reversed(x, axis), {axis});
+    const Array index = scalar(node.builder(), x.dim(axis) - 1) - from_end;
     return keep_or_drop(node, index, {axis});
   };
 }

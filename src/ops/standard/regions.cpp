@@ -83,8 +83,7 @@ Array roi_align(const Context& node) {
       const Array samples = interpolate(region.capture(pixels), image, extent_of(x), taps);
       const Array count = scalar(region.builder(), max(samples.dim(0) * samples.dim(1), 1));
       const Array totals = reduce(prim::Reduce::Kind::sum, samples, {0, 1});
-      return squeeze(map([](auto a, auto b) { return a / b; }, totals, cast(count, totals.dtype())),
-                     {0, 1});
+      return squeeze(totals / cast(count, totals.dtype()), {0, 1});
     }
     // As the standard has it, the maximum is over the weighted neighbours, not the samples.
     const Array terms =

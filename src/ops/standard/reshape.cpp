@@ -55,7 +55,7 @@ Dims resolve_computed(const Dims& from, Array given, bool zero_copies) {
   Dims copied = zero_copies ? from : Dims();
   copied.resize(rank, 0);
   const Array sizes = map([](auto size, auto old) { return where(size == 0, old, size); }, given,
-                          Array(builder, builder.add(prim::Sizes{copied, {rank}}, {})));
+                          ops::sizes(builder, copied));
   const Array others = emit(prim::Reduce{prim::Reduce::Kind::product, {0}}, {sizes});
   const auto resolve = [](auto size, auto signed_product, auto total) {
     return where(size == -1, total / max(-signed_product, 1), size);

@@ -5,10 +5,6 @@
 namespace tenon::ops {
 namespace {
 
-Array multiply(Array x, Array y) {
-  return map([](auto a, auto b) { return a * b; }, x, y);
-}
-
 /// Each combination of taps, with a row of `pixels` for its position. One without weight gets the
 /// row of zeros, so that no infinity can turn it into NaN.
 Taps corners_of(Array image, const Dims& extent, const std::vector<Taps>& taps, Array pixels) {
@@ -32,8 +28,8 @@ Taps corners_of(Array image, const Dims& extent, const std::vector<Taps>& taps, 
     for (const Tap& tap : taps[axis]) {
       const Array index = map(index_of, tap.position, tap.weight, size, zero_row);
       for (const Tap& corner : corners) {
-        finer.push_back({map(row_of, corner.position, index, size, zero_row),
-                         multiply(corner.weight, tap.weight)});
+        finer.push_back(
+            {map(row_of, corner.position, index, size, zero_row), corner.weight * tap.weight});
       }
     }
     corners = std::move(finer);
@@ -69,17 +65,15 @@ Arrays weighted_pixels(Array pixels, Array image, const Dims& extent,
   const Array table = by_planes ? transpose(pixels, {1, 0}) : pixels;
   Arrays terms;
   for (const auto& [row, weight] : corners_of(image, extent, taps, pixels)) {
-    terms.push_back(by_planes ? move_axis(multiply(take(table, row, 1), weight), 0, row.rank())
-                              : multiply(take(table, row), unsqueeze(weight, {weight.rank()})));
+    terms.push_back(by_planes ? move_axis(take(table, row, 1) * weight, 0, row.rank())
+                              : take(table, row) * unsqueeze(weight, {weight.rank()}));
   }
   return terms;
 }
 
 Array interpolate(Array pixels, Array image, const Dims& extent, const std::vector<Taps>& taps) {
   const Arrays terms = weighted_pixels(pixels, image, extent, taps);
-  return std::accumulate(terms.begin() + 1, terms.end(), terms[0], [](Array total, Array term) {
-    return map([](auto a, auto b) { return a + b; }, total, term);
-  });
+  return std::accumulate(terms.begin() + 1, terms.end(), terms[0]);
 }
 
 Array pixels_of(Array x) {

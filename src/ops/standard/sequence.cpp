@@ -74,9 +74,7 @@ Array item_at(const Ragged& all, Array place) {
     return where(index < end, count, 0);
   };
   const Array start = sum(map(if_earlier, counts, iota(builder, counts.dim(0)), place), 0);
-  return reshape(take(all.elements, map([](auto a, auto b) { return a + b; },
-                                        iota(builder, product(shape)), start)),
-                 shape);
+  return reshape(take(all.elements, iota(builder, product(shape)) + start), shape);
 }
 
 Object appended(const Object& sequence, Array item) {
@@ -154,12 +152,11 @@ Object split_to_sequence(const Context& node) {
     return list;
   }
   const auto step = [&](Region& region, Array number, const Objects& carried) -> Turns {
-    const auto add = [](auto a, auto b) { return a + b; };
     const Array start = std::get<Array>(carried[1]);
     const Array size = take(region.capture(parts), number);
     const Array offsets = iota(region.builder(), drops_axis ? 1 : size.elements().front());
-    return {{appended(carried[0], finish(take(region.capture(x), map(add, offsets, start), axis))),
-             map(add, start, size)}};
+    return {{appended(carried[0], finish(take(region.capture(x), offsets + start, axis))),
+             start + size}};
   };
   return repeat(scalar(builder, parts.size()), {}, {List{x.dtype()}, scalar(builder, 0)}, step)
       .carried[0];

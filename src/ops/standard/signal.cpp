@@ -90,7 +90,7 @@ Array dft(const Context& node) {
 Array stft(const Context& node) {
   Builder& builder = node.builder();
   const Array x = node.input(0).rank() == 2 ? unsqueeze(node.input(0), {2}) : node.input(0);
-  if (x.rank() != 3) invalid("the signal must have 3 dimensions, but has the shape {}", x.shape());
+  require_exact_rank(x, 3, "the signal");
   const std::optional<Array> window = node.optional_input(2);
   const Dim step = max(count_in(node, 1, "frame_step"), 1);
   const Dim length = node.has_input(3) ? count_in(node, 3, "frame_length")
@@ -101,8 +101,7 @@ Array stft(const Context& node) {
   const Array places = map([](auto frame, auto sample, auto hop) { return frame * hop + sample; },
                            frame_numbers, iota(builder, length), scalar(builder, step));
   Array frames = take(x, places, 1);
-  if (window)
-    frames = map([](auto a, auto b) { return a * b; }, frames, reshape(*window, {length, 1}));
+  if (window) frames = frames * reshape(*window, {length, 1});
   return apply({length, false, node.flag("onesided", true)}, frames);
 }
 

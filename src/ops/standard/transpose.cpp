@@ -16,7 +16,7 @@ Array lower_transpose(const Context& node) {
 /// Checks the image, and gives the size of a block.
 int64_t block_size(const Context& node) {
   const Array x = node.input(0);
-  if (x.rank() != 4) invalid("the input must have 4 dimensions, but has the shape {}", x.shape());
+  require_exact_rank(x, 4, "the input");
   const int64_t block = node.integer("blocksize");
   if (block < 1) invalid("'blocksize' must be positive, but is {}", block);
   return block;

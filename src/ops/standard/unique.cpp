@@ -51,7 +51,7 @@ Arrays unique(const Context& node) {
   const Array starts = squeeze(emit(prim::NonZero{Symbol::fresh("unique")}, {is_new}), {0});
   const Array ends =
       slice(concat({starts, sizes(node.builder(), {x.dim(axis)})}, 0), 0, {1, starts.dim(0)});
-  Array counts = map([](auto a, auto b) { return a - b; }, ends, starts);
+  Array counts = ends - starts;
   Array firsts = take(order, starts);
   Array groups =
       take(map([](auto count) { return count - 1; }, cumulative_sum(is_new, 0)), inverse_of(order));
