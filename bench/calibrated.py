@@ -7,7 +7,6 @@ of scikit-image's photographs, or rendered text. The answers are the float model
 import argparse
 import difflib
 import functools
-import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -19,7 +18,8 @@ import tenon
 from bench import catalog, options, table
 from bench.compare import Array, Arrays
 from bench.make import samples
-from bench.timing import ROUNDS, seconds_for
+from bench.timing import ROUNDS, TURN
+from bench.turns import race
 
 CALIBRATION_SAMPLES = 64
 # Scores above the first are confident. One that falls below the second is lost.
@@ -35,7 +35,7 @@ def _crop(names: Sequence[str], size: int, generator: Generator) -> Array:
     left, top = (int(generator.integers(whole - side + 1)) for whole in image.size)
     image = image.crop((left, top, left + side, top + side)).resize((size, size))
     image = ImageEnhance.Brightness(image).enhance(generator.uniform(0.7, 1.2))
-    return samples._batch([ImageOps.mirror(image) if generator.integers(2) else image])
+    return samples.as_batch([ImageOps.mirror(image) if generator.integers(2) else image])
 
 
 def _classifier_input(generator: Generator) -> Array:
@@ -51,7 +51,7 @@ def _text_input(lines: int, height: int, width: int, generator: Generator) -> Ar
     words = " ".join(samples.SENTENCES).split()
     text = [" ".join(generator.choice(words, 8)) for _ in range(lines)]
     size = int(generator.integers(24, 33))
-    return samples._batch([samples._render(text, height, width, size)]) * 2 - 1
+    return samples.as_batch([samples.render(text, height, width, size)]) * 2 - 1
 
 
 def _kept_classes(expected: Arrays, actual: Arrays) -> tuple[int, int]:
@@ -150,12 +150,11 @@ def evaluate(model: catalog.Model, threads: int) -> list[str]:
     trials = (task.make_input(generator) for _ in range(task.trials))
     counts = [task.count_kept(*(engine.run(x) for engine in engines)) for x in trials]
     kept, total = map(sum, zip(*counts, strict=True))
-    feed = {engines[0].inputs[0].name: data[0]}
-    rounds = [
-        [min(seconds_for(engine.run, feed) for _ in range(ROUNDS)) for engine in engines]
-        for _ in range(ROUNDS)
-    ]
-    floats, integers = map(statistics.median, zip(*rounds, strict=True))
+    calls = {
+        "fp32": functools.partial(engines[0].run, data[0]),
+        "int8": functools.partial(engines[1].run, data[0]),
+    }
+    floats, integers = race(calls, ROUNDS, TURN).values()
     return [
         model.name,
         f"{share:.0%}",

@@ -8,15 +8,14 @@ import statistics
 
 from bench import catalog, options, table
 from bench.runtimes.onnxruntime import reference
-from bench.timing import Entrant, Failure, Outcome, Timing, measure
+from bench.timing import Entrant, Timing, measure
 
-ENTRANTS = {"Tenon, fp32": "tenon", "Tenon, half": "tenon:half", "OpenVINO": "openvino:half"}
-
-
-def _cell(outcome: Outcome) -> str:
-    if isinstance(outcome, Failure):
-        return f"{outcome.verdict}: {outcome.reason}"
-    return f"{table.milliseconds(outcome.seconds)} ({outcome.difference.error:.0e})"
+# Each runtime, and the largest error that it may have if that is not fp32's.
+ENTRANTS = {
+    "Tenon, fp32": ("tenon", None),
+    "Tenon, half": ("tenon:half", 1),
+    "OpenVINO": ("openvino:half", 1),
+}
 
 
 def main() -> None:
@@ -29,10 +28,13 @@ def main() -> None:
 
     rows, gains = [], []
     for model in models:
-        entrants = {title: Entrant(runtime, model.path) for title, runtime in ENTRANTS.items()}
+        entrants = {
+            title: Entrant(runtime, model.path, error)
+            for title, (runtime, error) in ENTRANTS.items()
+        }
         expected = reference(model.path, catalog.read_arrays(model.inputs_path))
-        outcomes = measure(model, entrants, expected, arguments.threads, largest_error=1).values()
-        row = [model.name, *map(_cell, outcomes), "", ""]
+        outcomes = measure(model, entrants, expected, arguments.threads).values()
+        row = [model.name, *map(str, outcomes), "", ""]
         seconds = [outcome.seconds for outcome in outcomes if isinstance(outcome, Timing)]
         if len(seconds) == len(ENTRANTS):
             full, half, peer = seconds

@@ -8,8 +8,7 @@ import argparse
 import ctypes
 import math
 import statistics
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -20,10 +19,10 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from bench.table import markdown
+from bench.turns import Call, Turn, race
 from tenon import kernels
 
 Array = NDArray[Any]
-Call = Callable[[], object]
 
 # Each type, with a scale and zero point that cover about -8 to 8.
 TYPES: dict[str, tuple[Any, float, int]] = {
@@ -46,21 +45,6 @@ RESIZES = [
     (np.uint8, True, (3, 240, 320), (480, 640)),
     (np.uint8, False, (1, 480, 640), (224, 224)),
 ]
-
-
-def race(calls: Mapping[str, Call], rounds: int, turn: float, rest: float = 0) -> dict[str, float]:
-    """The median over the rounds of each call's median. Short turns share out a machine's moods."""
-    medians: dict[str, list[float]] = {name: [] for name in calls}
-    for _ in range(rounds):
-        for name, call in calls.items():
-            times: list[float] = []
-            while not times or sum(times) < turn:
-                start = time.perf_counter()
-                call()
-                times.append(time.perf_counter() - start)
-            medians[name].append(statistics.median(times))
-            time.sleep(rest)
-    return {name: statistics.median(times) for name, times in medians.items()}
 
 
 def large_input(dtype: Any, scale: float, zero_point: int, mebibytes: int) -> Array:
@@ -104,7 +88,7 @@ def bandwidth(threads: int, types: list[str], mebibytes: int) -> None:
             kernel = kernels.Activation.configure(name, description)
             runs: list[Call] = [partial(kernel.run, x, out=y, window=w) for w in windows]
             calls = {"copy": partial(in_parts, pool, copies), name: partial(in_parts, pool, runs)}
-            seconds = race(calls, rounds=5, turn=0)
+            seconds = race(calls, rounds=5, turn=Turn(warms_up=False))
             cells.append(f"{seconds['copy'] / seconds[name]:.0%}")
             copy_times.append(seconds["copy"])
         columns.append([*cells, f"{x.nbytes / statistics.median(copy_times) / 1e9:.1f}"])
@@ -213,8 +197,7 @@ def peers(threads: int) -> None:
     for title, prepare in cases.items():
         calls, y = prepare(threads)
         check_agreement(calls, y)
-        # Each library's threads spin for a while after its turn.
-        seconds = race(calls, rounds=5, turn=0.02, rest=0.06 if threads > 1 else 0)
+        seconds = race(calls, rounds=5, turn=Turn(seconds=0.02, rest=0.06 if threads > 1 else 0))
         cells = [f"{seconds[name] * 1e6:.1f}" if name in seconds else "" for name in names]
         best_peer = min(time for name, time in seconds.items() if name != "Tenon")
         rows.append([title, *cells, f"{best_peer / seconds['Tenon']:.2f}"])

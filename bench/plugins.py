@@ -7,11 +7,10 @@ import argparse
 import itertools
 import json
 import math
-import statistics
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +22,7 @@ from onnx import helper, parser
 import tenon
 from bench.catalog import CACHE
 from bench.runtimes.mnn import CONVERTER, PRODUCT, open_converted
+from bench.turns import Turn, race
 
 DOMAIN = "com.example"
 ROUNDS = 60
@@ -36,25 +36,10 @@ MNN_COORDINATES = (
 )
 
 
-def side_by_side(clocks: Sequence[Callable[[], float]]) -> list[float]:
-    """The median of each clock's readings, taken in turns."""
-    readings = [[clock() for clock in clocks] for _ in range(ROUNDS)]
-    return [statistics.median(column) for column in zip(*readings, strict=True)]
-
-
-def whole_run(engine: tenon.Engine, x: np.ndarray) -> Callable[[], float]:
-    out = engine.run(x)
-
-    def clock() -> float:
-        engine.run(x, out=out)  # Refills the caches after the other engine's turn.
-        start = time.perf_counter()
-        engine.run(x, out=out)
-        return time.perf_counter() - start
-
-    return clock
-
-
-def report(title: str, built_in: float, own: float) -> None:
+def report(title: str, engines: Sequence[tenon.Engine], x: np.ndarray) -> None:
+    """Times the engine with the built-in operator, and then the one with the plugin's."""
+    calls = [partial(engine.run, x, out=engine.run(x)) for engine in engines]
+    built_in, own = race({"built in": calls[0], "own": calls[1]}, ROUNDS, Turn()).values()
     print(f"| {title} | {built_in * 1e6:.0f} us | {own * 1e6:.0f} us | {own / built_in:.2f} |")
 
 
@@ -73,8 +58,7 @@ def hard_swish(library: Path, model: Path, threads: int) -> None:
         for engine in (built_in, own)
     ]
     plan = f"the same {len(plans[0])} steps" if plans[0] == plans[1] else "DIFFERENT plans"
-    times = side_by_side([whole_run(built_in, x), whole_run(own, x)])
-    report(f"MobileNetV3, {len(nodes)} hard-swishes, {plan}", *times)
+    report(f"MobileNetV3, {len(nodes)} hard-swishes, {plan}", (built_in, own), x)
 
 
 def load_text(graph: str, library: Path, threads: int) -> tenon.Engine:
@@ -105,7 +89,7 @@ def interp(library: Path, threads: int, linear: bool, channels: int, side: int, 
     ]
     np.testing.assert_allclose(engines[1].run(x)["y"], engines[0].run(x)["y"], atol=1e-5)
     title = f"{mode} 2x, {channels} x {side} x {side}, channels {'last' if last else 'first'}"
-    report(title, *side_by_side([whole_run(engine, x) for engine in engines]))
+    report(title, engines, x)
 
 
 def run_in_mnn(x: np.ndarray, cases: list[dict[str, Any]]) -> list[np.ndarray]:

@@ -1,22 +1,25 @@
 """Times quantised models beside the peers: python -m bench.quantized [MODEL...].
 
 Each model is optimised and quantised by ONNX Runtime's own tools, to QDQ with a scale for each
-output channel. Every runtime then runs that file and the float one.
+output channel. Every runtime then runs that file and the float one. Beside each time is the error
+against the float model.
 """
 
 import argparse
 import statistics
 import tempfile
-from contextlib import ExitStack
 from pathlib import Path
 
 from bench import catalog, options, runtimes, table
 from bench.catalog import Model, read_arrays
 from bench.compare import Arrays
-from bench.timing import ROUNDS, Entrant, _Loaded
-from bench.worker import Worker
+from bench.runtimes.onnxruntime import reference
+from bench.timing import Entrant, Timing, measure
 
 RUNTIMES = ["tenon", "onnxruntime", "openvino"]
+TITLES = [f"{runtimes.TITLES[name]} {kind}" for kind in ("fp32", "int8") for name in RUNTIMES]
+# That quantiser can ruin the small outputs of a network, in every runtime alike.
+LARGEST_ERROR = 10
 
 
 def quantized_path(model: Model, activations: str) -> Path:
@@ -54,17 +57,12 @@ def quantized_path(model: Model, activations: str) -> Path:
     return path
 
 
-def measure(model: Model, activations: str, threads: int) -> list[float]:
-    """The seconds of each runtime on the float file, and then of each on the quantised one."""
-    paths = (model.path, quantized_path(model, activations))
-    with ExitStack() as stack:
-        workers = [
-            stack.enter_context(Worker(_Loaded, Entrant(runtime, path), model.inputs_path, threads))
-            for path in paths
-            for runtime in RUNTIMES
-        ]
-        rounds = [[worker.call(_Loaded.take_turn) for worker in workers] for _ in range(ROUNDS)]
-    return [statistics.median(turns) for turns in zip(*rounds, strict=True)]
+def entrants_for(model: Model, activations: str) -> dict[str, Entrant]:
+    """In the order of TITLES."""
+    path = quantized_path(model, activations)
+    floats = [Entrant(runtime, model.path) for runtime in RUNTIMES]
+    integers = [Entrant(runtime, path, LARGEST_ERROR) for runtime in RUNTIMES]
+    return dict(zip(TITLES, floats + integers, strict=True))
 
 
 def main() -> None:
@@ -78,15 +76,20 @@ def main() -> None:
 
     rows, gains = [], []
     for model in models:
-        seconds = measure(model, arguments.activations, arguments.threads)
-        tenon_fp32, *peers_fp32, tenon = seconds[: len(RUNTIMES) + 1]
-        gains.append((tenon_fp32 / tenon, min(*peers_fp32, *seconds[len(RUNTIMES) + 1 :]) / tenon))
-        times = map(table.milliseconds, seconds)
-        rows.append([model.name, *times, *(f"{gain:.2f}x" for gain in gains[-1])])
-    means = (f"{statistics.geometric_mean(each):.2f}x" for each in zip(*gains, strict=True))
-    titles = [f"{runtimes.TITLES[name]} {kind}" for kind in ("fp32", "int8") for name in RUNTIMES]
-    rows.append(["geometric mean", *[""] * len(titles), *means])
-    print(table.markdown(["model", *titles, "over Tenon fp32", "over the best peer"], rows))
+        entrants = entrants_for(model, arguments.activations)
+        expected = reference(model.path, read_arrays(model.inputs_path))
+        outcomes = measure(model, entrants, expected, arguments.threads)
+        seconds = {title: x.seconds for title, x in outcomes.items() if isinstance(x, Timing)}
+        floats, integers = seconds.pop("Tenon fp32", None), seconds.pop("Tenon int8", None)
+        ratios = ["", ""]
+        if floats and integers and seconds:
+            gains.append((floats / integers, min(seconds.values()) / integers))
+            ratios = [f"{gain:.2f}x" for gain in gains[-1]]
+        rows.append([model.name, *map(str, outcomes.values()), *ratios])
+    if gains:
+        means = (f"{statistics.geometric_mean(each):.2f}x" for each in zip(*gains, strict=True))
+        rows.append(["geometric mean", *[""] * len(TITLES), *means])
+    print(table.markdown(["model", *TITLES, "over Tenon fp32", "over the best peer"], rows))
 
 
 if __name__ == "__main__":

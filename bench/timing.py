@@ -5,18 +5,19 @@ import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from bench import runtimes
 from bench.catalog import Model, read_arrays
 from bench.compare import TOLERANCE, Arrays, Difference, worst
 from bench.runtimes import Run
+from bench.table import milliseconds
+from bench.turns import Turn, seconds_of
 from bench.worker import Worker, WorkerError
 
-# A shared machine changes speed over seconds. Many short turns expose all runtimes to it alike.
 ROUNDS = 7
-TURN_SECONDS = 0.12
-FEWEST_RUNS = 3
+TURN = Turn(runs=3, seconds=0.12)
 
 # A peer that approximates its activations misses Tenon's tolerance and still gives usable answers.
 # Leaving it out would flatter Tenon, so up to this error it competes, with a mark.
@@ -27,6 +28,11 @@ ROUGH_PEER_ERROR = 1e-2
 class Entrant:
     runtime: str
     path: Path
+    largest_error: float | None = None  # For one that rounds to fewer bits than fp32 has.
+
+    @property
+    def error_limit(self) -> float:
+        return self.largest_error or (TOLERANCE if self.runtime == "tenon" else ROUGH_PEER_ERROR)
 
 
 @dataclass(frozen=True)
@@ -34,20 +40,24 @@ class Failure:
     verdict: str  # Short enough for a table's cell.
     reason: str
 
+    def __str__(self) -> str:
+        return f"{self.verdict}: {self.reason}"
+
 
 @dataclass(frozen=True)
 class Timing:
     seconds: float
     difference: Difference  # That of the worst part of the outputs.
 
+    def __str__(self) -> str:
+        return f"{milliseconds(self.seconds)} ({self.difference.error:.0e})"
+
 
 Outcome = Timing | Failure
 
 
 def seconds_for(run: Run, inputs: Arrays) -> float:
-    start = time.perf_counter()
-    run(inputs)
-    return time.perf_counter() - start
+    return seconds_of(partial(run, inputs))
 
 
 def _wait_until_idle() -> None:
@@ -76,12 +86,9 @@ class _Loaded:
         return outputs
 
     def take_turn(self) -> float:
-        self._run(self._inputs)  # Wakes the threads and refills the caches.
-        times: list[float] = []
-        while len(times) < FEWEST_RUNS or sum(times) < TURN_SECONDS:
-            times.append(seconds_for(self._run, self._inputs))
+        seconds = TURN.take(partial(self._run, self._inputs))
         _wait_until_idle()
-        return statistics.median(times)
+        return seconds
 
 
 def _check(
@@ -95,11 +102,7 @@ def _check(
 
 
 def measure(
-    model: Model,
-    entrants: Mapping[str, Entrant],
-    expected: Arrays,
-    threads: int,
-    largest_error: float = ROUGH_PEER_ERROR,
+    model: Model, entrants: Mapping[str, Entrant], expected: Arrays, threads: int
 ) -> dict[str, Outcome]:
     """For each entrant that gives `expected`, the median over the rounds of its turn's median."""
     with ExitStack() as stack:
@@ -108,12 +111,7 @@ def measure(
             for title, entrant in entrants.items()
         }
         checks = {
-            title: _check(
-                workers[title],
-                TOLERANCE if entrant.runtime == "tenon" else largest_error,
-                model,
-                expected,
-            )
+            title: _check(workers[title], entrant.error_limit, model, expected)
             for title, entrant in entrants.items()
         }
         turns: dict[str, list[float]] = {title: [] for title in entrants}

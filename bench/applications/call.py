@@ -1,11 +1,16 @@
 """What one call from Python costs, on a model of one node."""
 
+import timeit
+from functools import partial
+
 import numpy as np
 import onnx.parser
 import onnxruntime
 
 import tenon.ort
-from bench.applications.measuring import medians
+from bench.turns import Turn, race
+
+CALLS = 2000  # One is too short for the clock.
 
 
 def compare() -> None:
@@ -18,5 +23,6 @@ def compare() -> None:
         "tenon.ort": lambda: ours.run(None, feed),
         "Engine.run": lambda: engine.run(feed),
     }
-    for name, seconds in medians(works, runs=5, each=2000).items():
-        print(f"{name:12} {seconds * 1e6:.2f} us")
+    batches = {name: partial(timeit.timeit, work, number=CALLS) for name, work in works.items()}
+    for name, seconds in race(batches, rounds=5, turn=Turn(runs=5, rest=0.1)).items():
+        print(f"{name:12} {seconds / CALLS * 1e6:.2f} us")

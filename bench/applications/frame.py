@@ -8,8 +8,9 @@ import onnxruntime
 import skimage.data
 
 import tenon
-from bench.applications.measuring import detector_path, matched, medians
+from bench.applications.measuring import detector_path, matched
 from bench.compare import Array
+from bench.turns import Turn, race
 
 _SIDE = 640
 # The weights are seeded. This leaves some 70 cells to suppress, as a trained network does; the
@@ -61,5 +62,5 @@ def compare() -> None:
         "Tenon": lambda: whole.run(frame),
         "Tenon, the network alone": lambda: network.run(blob),
     }
-    for name, seconds in medians(works, runs=8).items():
+    for name, seconds in race(works, rounds=5, turn=Turn(runs=8, rest=0.1)).items():
         print(f"{name:31} {seconds * 1e3:.1f} ms")

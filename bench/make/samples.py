@@ -30,7 +30,7 @@ IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
 
 
-def _batch(images: Sequence[Image.Image]) -> Array:
+def as_batch(images: Sequence[Image.Image]) -> Array:
     pixels = np.stack([np.asarray(image.convert("RGB")) for image in images])
     return np.ascontiguousarray(pixels.transpose(0, 3, 1, 2), dtype=np.float32) / np.float32(255)
 
@@ -43,7 +43,7 @@ def normalise(batch: Array, mean: Sequence[float], deviation: Sequence[float]) -
 def photographs(names: Sequence[str], height: int, width: int) -> Array:
     """RGB in [0, 1], as [len(names), 3, height, width]."""
     images = [Image.fromarray(getattr(skimage.data, name)()) for name in names]
-    return _batch([image.resize((width, height), Image.Resampling.BICUBIC) for image in images])
+    return as_batch([image.resize((width, height), Image.Resampling.BICUBIC) for image in images])
 
 
 def portraits(height: int, width: int) -> Array:
@@ -54,10 +54,10 @@ def portraits(height: int, width: int) -> Array:
     while size >= 16:
         image.paste(face.resize((size, size), Image.Resampling.BICUBIC), (left, height // 8))
         left, size = left + size, size // 2
-    return _batch([image])
+    return as_batch([image])
 
 
-def _render(lines: Sequence[str], height: int, width: int, size: int) -> Image.Image:
+def render(lines: Sequence[str], height: int, width: int, size: int) -> Image.Image:
     image = Image.new("RGB", (width, height), (245, 240, 228))
     ImageDraw.Draw(image).multiline_text(
         (size // 4, size // 5),
@@ -71,11 +71,11 @@ def _render(lines: Sequence[str], height: int, width: int, size: int) -> Image.I
 
 def pages(count: int, height: int, width: int) -> Array:
     """Pages of printed sentences in [-1, 1], as PP-OCR takes them."""
-    images = [_render(SENTENCES[first:], height, width, width // 24) for first in range(count)]
-    return _batch(images) * 2 - 1
+    images = [render(SENTENCES[first:], height, width, width // 24) for first in range(count)]
+    return as_batch(images) * 2 - 1
 
 
 def text_lines(count: int, height: int, width: int) -> Array:
     """One line of print an image, in [-1, 1], as PP-OCR takes them."""
-    images = [_render([line], height, width, height * 2 // 3) for line in SENTENCES[:count]]
-    return _batch(images) * 2 - 1
+    images = [render([line], height, width, height * 2 // 3) for line in SENTENCES[:count]]
+    return as_batch(images) * 2 - 1
