@@ -3,6 +3,8 @@
 #include <hwy/base.h>
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "expr/scalar.h"
@@ -28,10 +30,40 @@ bool visit_narrow(DType dtype, const Work& work) {
   return true;
 }
 
+// Where the build's baseline has no instructions for float16, the compiler's own conversions are
+// calls that take ten times as long as these two.
+
+hwy::float16_t to_half(float x) {
+  const auto sign = std::bit_cast<uint32_t>(x) >> 16 & 0x8000;
+  const float size = std::abs(x);
+  const auto bits = std::bit_cast<uint32_t>(size);
+  uint32_t half = std::isnan(x) ? 0x7E00 | (bits >> 13 & 0x3FF) : 0x7C00;
+  if (size < 0x1p-14F) {
+    // The last place of 0.5 is that of a denormal half.
+    half = std::bit_cast<uint32_t>(size + 0.5F) - std::bit_cast<uint32_t>(0.5F);
+  } else if (size < 0x1p16F) {
+    half = (bits - ((127 - 15) << 23) + 0xFFF + (bits >> 13 & 1)) >> 13;
+  }
+  return hwy::BitCastScalar<hwy::float16_t>(static_cast<uint16_t>(sign | half));
+}
+
+float from_half(hwy::float16_t x) {
+  const uint32_t half = hwy::BitCastScalar<uint16_t>(x);
+  const uint32_t size = half & 0x7FFF;
+  const uint32_t exponent_gap = size < 0x7C00 ? 127 - 15 : 255 - 31;
+  const uint32_t bits = size < 0x400 ? std::bit_cast<uint32_t>(static_cast<float>(size) * 0x1p-24F)
+                                     : (size << 13) + (exponent_gap << 23);
+  return std::bit_cast<float>((half & 0x8000) << 16 | bits);
+}
+
 template <class To, class From>
 To convert_one(From x) {
   if constexpr (std::integral<From>) {
     return static_cast<To>(x);
+  } else if constexpr (std::same_as<To, hwy::float16_t>) {
+    return to_half(x);
+  } else if constexpr (std::same_as<From, hwy::float16_t>) {
+    return from_half(x);
   } else {
     return hwy::ConvertScalarTo<To>(x);
   }
