@@ -130,14 +130,15 @@ TEST(HostRelay, PartsAreUsedInOrderByTheCallerUntilOneFails) {
       executable->order.arena_bytes = index;
       return executable;
     };
-    int used = 0;
+    int used = -1;
     std::string error;
     try {
-      make_and_use(kCount, 1 + trial / 10 % 4, make, [&](int index, const Executable& executable) {
+      const auto use = [&](int index, const Executable& executable) {
         EXPECT_EQ(index, used++);
         EXPECT_EQ(executable.order.arena_bytes, index);
         EXPECT_EQ(std::this_thread::get_id(), caller);
-      });
+      };
+      make_and_use(kCount, 1 + trial / 10 % 4, make, use, [&] { EXPECT_EQ(used++, -1); });
     } catch (const InvalidError& thrown) {
       error = thrown.what();
     }

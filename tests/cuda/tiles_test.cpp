@@ -18,14 +18,15 @@ Blob text_blob(std::string name, const std::string& text) {
           Tensor::from({std::ssize(text)}, std::vector<uint8_t>(text.begin(), text.end()))};
 }
 
-/// Runs every few candidates of each decision. On a GPU said to have few multiprocessors, small
-/// layers get the kernels that large ones would. One of the steps must be a `kernel`.
+/// Runs every few candidates of each decision. On a GPU said to have few multiprocessors and little
+/// cache, small layers get the kernels that large ones would. One of the steps must be a `kernel`.
 void expect_candidates_match(Layers& layers, ValueId result, Precision precision,
                              int multiprocessors, const std::string& kernel = "dot") {
   const Graph graph = layers.finish(result);
   const std::vector<Tensor> inputs = random_inputs(graph, layers.random);
   cuda::Target target = cuda::Gpu::open(0).target();
   target.multiprocessors = multiprocessors;
+  target.l2_bytes = int64_t{multiprocessors} << 12;
   PackCache packs;
   const auto decisions = cuda::Planner::plan(graph, {target, precision}, packs).decisions;
   const std::string scope =
@@ -166,8 +167,12 @@ class ByteTiles : public testing::TestWithParam<ByteCase> {
 
   ValueId input(const Shape& shape) { return layers.input(shape, GetParam().input); }
 
-  /// With a scale and a shift for each channel.
-  ValueId requantized(ValueId x) {
+  using Traced = expr::Traced;
+  /// Gets the bytes of a layer, and the elements of another tensor.
+  using Follower = std::function<Traced(const Traced& bytes, const Traced& other)>;
+
+  /// With a scale and a shift for each channel, and in the same `Map` whatever follows.
+  ValueId requantized(ValueId x, const Follower& follower = {}) {
     const Shape shape{1, 1, 1, layers.shape(x)[3]};
     std::vector<float> scales;
     std::vector<float> shifts;
@@ -178,9 +183,11 @@ class ByteTiles : public testing::TestWithParam<ByteCase> {
     const auto constant = [&](const std::vector<float>& values) {
       return layers.builder.constant(Tensor::from(shape, values));
     };
-    return layers.builder.map({x, constant(scales), constant(shifts)}, [&](auto in) {
-      const auto real = cast(in[0], DType::f32) * in[1] + in[2];
-      return cast(round(real / 0.5) + 40, GetParam().input);
+    const ValueId other = input(layers.shape(x));
+    return layers.builder.map({x, constant(scales), constant(shifts), other}, [&](auto in) {
+      const Traced real = cast(in[0], DType::f32) * in[1] + in[2];
+      const Traced bytes = cast(round(real / 0.5) + 40, GetParam().input);
+      return follower ? follower(bytes, in[3]) : bytes;
     });
   }
 
@@ -192,14 +199,22 @@ class ByteTiles : public testing::TestWithParam<ByteCase> {
 };
 
 TEST_P(ByteTiles, PointwiseWithAResidualSum) {
-  const ValueId y = requantized(sums(input({2, 13, 11, 400}), 136, {{{}, {}}}));
-  check(layers.builder.map({y, input({2, 13, 11, 136})}, [](auto in) {
-    return cast(round(cast(in[0], DType::f32) * 0.5 + cast(in[1], DType::f32)) + 2, DType::u8);
+  check(requantized(sums(input({2, 13, 11, 400}), 136, {{{}, {}}}), [](auto a, auto b) {
+    return cast(round(cast(a, DType::f32) * 0.5 + cast(b, DType::f32)) + 2, DType::u8);
   }));
 }
 
 TEST_P(ByteTiles, Windows) {
   check(requantized(sums(input({3, 9, 14, 144}), 128, three_by_three())));
+}
+
+TEST_P(ByteTiles, ActivationsAreLookedUp) {
+  const auto activation = [&](const Traced& bytes, const Traced& other) {
+    const Traced real = cast(bytes, DType::f32) - 40;
+    return max(cast(round(real * clamp(real + 8, 0, 16) / 16) + 2, other.dtype()), other);
+  };
+  const ValueId x = requantized(sums(input({2, 13, 11, 32}), 32, three_by_three(32)), activation);
+  check(requantized(sums(x, 32, {{{}, {}}}), activation), "table");
 }
 
 TEST_P(ByteTiles, WholeSumsOfGroupsOfFewChannels) {

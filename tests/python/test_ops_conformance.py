@@ -39,9 +39,6 @@ DEVIATIONS = {
     # Want the very roundings of one order of float16 operations.
     "attention_4d_(causal_)?fp16": 1e-3,
 }
-if devices.on_gpu():
-    # Want log(1 + x) to full relative precision, where 1 + x rounds to 1.
-    DEVIATIONS["logsoftmax_small_log_probability|sce_small_loss"] = 1e-6
 
 
 def as_array(value):

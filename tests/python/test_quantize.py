@@ -28,6 +28,7 @@ def two_layers(first):
     )
 
 
+@pytest.mark.every_device
 def test_it_writes_standard_qdq_that_meets_the_target(tmp_path):
     model = network()
     model.metadata_props.add(key="names", value="cat,dog")

@@ -38,7 +38,7 @@ constexpr T lowest() {
 template <class T>
 inline float centered(T x, int zero) {
   constexpr int kOffset = kSigned<T> ? 128 : 0;
-  const uint32_t bits = __byte_perm(static_cast<uint32_t>(x ^ kOffset), 0x4B000000, 0x7440);
+  const uint32_t bits = 0x4B000000U | static_cast<uint8_t>(x ^ kOffset);
   return __uint_as_float(bits) - static_cast<float>((1 << 23) + kOffset + zero);
 }
 
@@ -80,6 +80,7 @@ TENON_REAL(round, rint)
 TENON_REAL(sqrt, sqrt)
 TENON_REAL(exp, exp)
 TENON_REAL(log, log)
+TENON_REAL(log1p, log1p)
 TENON_REAL(sin, sin)
 TENON_REAL(cos, cos)
 TENON_REAL(tanh, tanh)

@@ -134,12 +134,15 @@ __forceinline__ void softmax(const Turn& turn, const Input& input, const Output&
   const HeldLine<kTeam, kHeld, false, Input, Output> line(turn, input, output, sizes);
   const Real greatest = line.template fold<fold::Maximum<Real>>([](Real x) { return x; });
   const auto weight = [&](Real x) { return softmax_weight(x - greatest); };
-  const Real total = line.template fold<fold::Sum<Real>>(weight);
   if constexpr (kLog) {
-    const Real log_total = math::log(total);
+    // The greatest elements are counted apart, since a sum with their 1 would lose small weights.
+    const auto sums = line.template fold<Sums<Real>>([&](Real x) {
+      return x - greatest == 0 ? Vector<Real, 2>{1, 0} : Vector<Real, 2>{0, weight(x)};
+    });
+    const Real log_total = math::log1p(sums[0] - 1 + sums[1]);
     line.store([&](Real x) { return x - greatest - log_total; });
   } else {
-    const Real factor = reciprocal_of_total(total);
+    const Real factor = reciprocal_of_total(line.template fold<fold::Sum<Real>>(weight));
     line.store([&](Real x) { return weight(x) * factor; });
   }
 }

@@ -169,4 +169,19 @@ struct Sink : Source<Function, kAxes> {
   }
 };
 
+/// A sink that rounds each of the kernel's values to 0 to 255, and gives `Output` that entry.
+template <class Output, class Entry>
+struct LookingUp : Output {
+  const Entry* table;
+
+  template <int kCount, class... Fetched>
+  __forceinline__ void store(int row, int column, const Vector<float, kCount>& own,
+                             const Fetched&... fetched) const {
+    Vector<Entry, kCount> entries;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) entries[i] = __ldg(table + round_to_byte<uint8_t>(own[i]));
+    Output::store(row, column, entries, fetched...);
+  }
+};
+
 }  // namespace tenon::cuda

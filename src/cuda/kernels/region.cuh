@@ -26,7 +26,8 @@ struct RegionFilter {
   __forceinline__ RegionFilter(int images, int height, int width, int channels, const float* taps,
                                const float* bias) {
     constexpr Region region = kRegion;
-    first = pixel_at(blockIdx.y, images, region.y.tiles(), region.x.tiles());
+    const uint32_t tile = kStencil.backwards != 0 ? gridDim.y - 1 - blockIdx.y : blockIdx.y;
+    first = pixel_at(tile, images, region.y.tiles(), region.x.tiles());
     first.y *= region.y.tile;
     first.x *= region.x.tile;
     corner = {first.image, first.y * kStencil.y.stride - region.y.pad,

@@ -24,7 +24,8 @@ __forceinline__ void stencil(const Turn& turn, const StencilSizes& sizes, const 
                              const float* weights, const float* bias, const Output& output) {
   constexpr StencilTile tile = kTile;
   constexpr int kCount = tile.channels;
-  uint32_t rest = blockIdx.x * blockDim.x + threadIdx.x;
+  const uint32_t block = tile.backwards != 0 ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+  uint32_t rest = block * blockDim.x + threadIdx.x;
   const auto next = [&](uint32_t size) {
     const auto index = static_cast<int>(rest % size);
     rest /= size;

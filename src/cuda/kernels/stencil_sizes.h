@@ -40,6 +40,8 @@ struct StencilTile {
   StencilAxis x;
   /// The zero point of an input of bytes, which a weighted sum takes from each.
   int input_zero = 0;
+  /// Whether the first block has the last outputs.
+  int backwards = 0;
 };
 
 /// The input along one axis.

@@ -73,7 +73,12 @@ Call& Call::source(const Pointwise& function) {
 }
 
 Call& Call::sink(const Sink& sink) {
-  return add_matrices(sink.function, &sink.output);
+  add_matrices(sink.function, &sink.output);
+  if (sink.table) {
+    add_pointer(*sink.table, false);
+    std::get<Matrices>(arguments_.back()).has_table = true;
+  }
+  return *this;
 }
 
 void Call::add_pointer(const View& view, bool written) {
@@ -124,8 +129,8 @@ std::string Call::key() const {
     } else if (const auto* number = std::get_if<float>(&argument)) {
       append(key, *number);
     } else if (const auto* matrices = std::get_if<Matrices>(&argument)) {
-      append(key, matrices->axes, matrices->has_output, matrices->is_read.size(),
-             matrices->expr.code.size());
+      append(key, matrices->axes, matrices->has_output, matrices->has_table,
+             matrices->is_read.size(), matrices->expr.code.size());
       for (const bool is_read : matrices->is_read) append(key, is_read);
       for (const auto& [op, dtype, operands, integer, real] : matrices->expr.code) {
         append(key, op, dtype, operands, integer, real);

@@ -104,6 +104,7 @@ class Call {
     /// How many axes make up a row.
     int axes;
     bool has_output;
+    bool has_table = false;
   };
   using Argument = std::variant<Sizes, float, Address, Matrices>;
 

@@ -38,7 +38,11 @@ class Call::Printer {
     const std::string name = define(matrices, types, rough);
     if (!matrices.has_output) return fmt::format("Source<{}, {}>{{{}}}", name, axes, text);
     const std::string_view stored = type_name(next_pointer().view.dtype);
-    return fmt::format("Sink<{}, {}, {}>{{{{{}}}, {}}}", name, axes, stored, text, matrix(axes));
+    const std::string sink = fmt::format("Sink<{}, {}, {}>", name, axes, stored);
+    text = fmt::format("{{{{{}}}, {}}}", text, matrix(axes));
+    if (!matrices.has_table) return sink + text;
+    const std::string_view entry = type_name(next_pointer().view.dtype);
+    return fmt::format("LookingUp<{}, {}>{{{}, {}}}", sink, entry, text, address("const "));
   }
 
   /// Of the types that the arguments so far have named.

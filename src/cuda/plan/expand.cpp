@@ -190,22 +190,22 @@ bool plan_expansion(Planner& planner, const Node& node) {
   const std::optional<Fusion>& chosen = fusions[taken];
   if (!chosen) return false;
 
-  const auto& [dot, stencil, region] = *chosen;
+  auto [dot, stencil, region] = *chosen;
   const DotCover cover(problem, dot);
   Filter weights(planner, node.inputs[1]);
   weights.view = transposed(weights.view, std::array{0, 2, 3, 1});
+  const View packed = pack_weights(planner, weights, problem, dot);
+  const Sink activation = planner.sink();
+  planner.absorb_follower();
+  const Sink output = planner.sink();
+  stencil.backwards = planner.goes_backwards(input.views()[0], output.output);
   Call call = planner.call("expand.cuh", fmt::format("expand<{}, {}, {}>", literal(dot),
                                                      literal(stencil), literal(region)));
-  call.sizes(dot_sizes(problem, dot))
-      .source(input)
-      .reads(pack_weights(planner, weights, problem, dot));
-  call.reads(bias_or_zeros(planner, node, cover.column_blocks * dot.columns()));
-  call.sink(planner.sink());
-  planner.absorb_follower();
+  call.sizes(dot_sizes(problem, dot)).source(input).reads(packed);
+  call.reads(bias_or_zeros(planner, node, cover.column_blocks * dot.columns())).sink(activation);
   call.reads(pack_taps(planner, *depthwise))
-      .reads(bias_or_zeros(planner, *depthwise, problem.columns));
-  const Sink output = planner.sink();
-  call.sink(output);
+      .reads(bias_or_zeros(planner, *depthwise, problem.columns))
+      .sink(output);
   call.grid = {cover.column_blocks, problem.images * chosen->tiles(), 1};
   call.threads = dot.threads();
   call.resident_blocks = std::min(expansion.resident(*chosen), 512 / dot.threads());

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
+#include "base/fail.h"
 #include "cuda/plan/compose.h"
 #include "cuda/plan/expression.h"
 #include "cuda/plan/plain.h"
 #include "expr/affine.h"
 #include "expr/algebra.h"
+#include "expr/evaluate.h"
 
 namespace tenon::cuda {
 namespace {
@@ -71,6 +74,24 @@ int sole_reader(const Expr& expr, int position) {
   return reader;
 }
 
+/// Of the instruction that gives the kernel's own value.
+int own_position(const Pointwise& function) {
+  const std::vector<Instruction>& code = function.expr.code;
+  const auto is_own = [&](const Instruction& instruction) {
+    return instruction.op == Op::input && !function.operands[instruction.integer];
+  };
+  return static_cast<int>(std::ranges::find_if(code, is_own) - code.begin());
+}
+
+/// What remains of the function if the kernel gives the value at `position`.
+Pointwise starting_at(Pointwise function, int position) {
+  Instruction& instruction = function.expr.code[position];
+  instruction = {
+      .op = Op::input, .dtype = instruction.dtype, .integer = std::ssize(function.operands)};
+  function.operands.emplace_back();
+  return pruned(function);
+}
+
 /// By channel, the values of a float32 instruction that is the same in all rows. Otherwise empty.
 std::vector<float> channel_constants(const Graph& graph, const Node& map,
                                      const Instruction& instruction, int64_t channels) {
@@ -88,11 +109,8 @@ std::vector<float> channel_constants(const Graph& graph, const Node& map,
 /// constant scales and shifts that follow it. The function is that of `map`.
 void extract_rescaling(const Graph& graph, const Node& map, Pointwise& function,
                        IntegerTerms& terms) {
-  std::vector<Instruction>& code = function.expr.code;
-  const auto own = std::ranges::find_if(code, [&](const Instruction& instruction) {
-    return instruction.op == Op::input && !function.operands[instruction.integer];
-  });
-  int last = sole_reader(function.expr, static_cast<int>(own - code.begin()));
+  const std::vector<Instruction>& code = function.expr.code;
+  int last = sole_reader(function.expr, own_position(function));
   if (last < 0 || code[last].op != Op::cast || code[last].dtype != DType::f32) return;
 
   const std::vector<bool> exact = find_exact_but_for_bytes(function.expr);
@@ -114,9 +132,36 @@ void extract_rescaling(const Graph& graph, const Node& map, Pointwise& function,
     terms.scales.push_back(static_cast<float>(scale));
     terms.shifts.push_back(static_cast<float>(shift));
   }
-  code[last] = {.op = Op::input, .dtype = DType::f32, .integer = std::ssize(function.operands)};
-  function.operands.emplace_back();
-  function = pruned(function);
+  function = starting_at(function, last);
+}
+
+/// If the function rounds the kernel's value to a byte, and goes on to another byte that depends on
+/// nothing else, as an activation does: the table of those, from the lowest, which it then takes.
+std::optional<Tensor> extract_table(Pointwise& function, IntegerTerms& terms) {
+  const Expr& expr = function.expr;
+  const int rounding = sole_reader(expr, own_position(function));
+  const int index = rounding < 0 ? -1 : sole_reader(expr, rounding);
+  if (index < 0 || !rounds_to_byte(expr, expr.code[index])) return std::nullopt;
+  for (int entry = static_cast<int>(expr.code.size()) - 1; entry > index; --entry) {
+    if (!is_byte(expr.code[entry].dtype)) continue;
+    const Pointwise head{{{expr.code.begin(), expr.code.begin() + entry + 1}}, function.operands};
+    const Pointwise between = starting_at(head, index);
+    Pointwise rest = starting_at(function, entry);
+    if (between.operands.size() != 1 || between.operands[0] ||
+        rest.operands.size() != rest.views().size() + 1) {
+      continue;
+    }
+    const uint8_t offset = expr.code[index].dtype == DType::i8 ? 128 : 0;
+    std::array<uint8_t, 256> bytes{};
+    std::ranges::iota(bytes, offset);
+    const void* input = bytes.data();
+    Tensor table(expr.code[entry].dtype, {std::ssize(bytes)});
+    expr::Evaluator(between.expr, table.size()).run({&input, 1}, table.data(), table.size());
+    for (float& shift : terms.shifts) shift += static_cast<float>(offset);
+    function = std::move(rest);
+    return table;
+  }
+  return std::nullopt;
 }
 
 std::vector<int32_t> zero_points(const Type& type, int64_t count) {
@@ -155,6 +200,13 @@ IntegerLayer take_integer_layer(Planner& planner, const Node& node) {
   if (map != nullptr) {
     Expr& expr = sink.function.expr = with_zero_points_before_rounding(sink.function.expr);
     extract_rescaling(graph, *map, sink.function, terms);
+    if (const auto table =
+            terms.scales.empty() ? std::nullopt : extract_table(sink.function, terms)) {
+      const auto* entries = static_cast<const uint8_t*>(table->data());
+      sink.table = planner.pack(*graph.constant(node.inputs[1]),
+                                fmt::format("cuda table of {}", name_of(table->dtype())),
+                                Shape(entries, entries + table->size()), [&] { return *table; });
+    }
     expr = expr::simplify(expr, find_exact_but_for_bytes(expr));
   }
   return {std::move(terms), std::move(sink)};

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "cuda/plan/excite.h"
+#include "cuda/plan/expression.h"
 #include "cuda/plan/primitives.h"
 #include "cuda/plan/storage.h"
 #include "cuda/plan/upsampling.h"
@@ -17,10 +18,13 @@ View with_an_axis(const View& view) {
   return view.rank() > 0 ? view : reshaped(view, {1}).value();
 }
 
-/// Whether the node reads `value`, and that only, through `Planner::source`.
-bool reads_source(const Node& node, ValueId value) {
-  return (node.as<prim::Conv>() != nullptr || node.as<prim::MatMul>() != nullptr) &&
-         node.inputs[0] == value && std::ranges::count(node.inputs, value) == 1;
+/// Whether `reader` should compute the map's result as it reads it, through `Planner::source`.
+bool defers_to(const Graph& graph, const Node& map, const Node& reader) {
+  // The mean of a quantised image, which as floats would be four times as large.
+  if (reader.as<prim::Reduce>() != nullptr)
+    return map.inputs.size() == 1 && is_byte(graph.type(map.inputs[0]).dtype);
+  return is_any_of<prim::Conv, prim::MatMul>(reader) && reader.inputs[0] == map.outputs[0] &&
+         std::ranges::count(reader.inputs, map.outputs[0]) == 1;
 }
 
 }  // namespace
@@ -49,7 +53,7 @@ void Planner::plan_computation(const Node& node) {
 
 void Planner::plan_kernel(const Node& node) {
   const Node* next = node.as<prim::Map>() ? follower(node.outputs[0]) : nullptr;
-  if (next != nullptr && reads_source(*next, node.outputs[0]) &&
+  if (next != nullptr && defers_to(graph(), node, *next) &&
       element_count(shape(next->outputs[0])) > 0) {
     deferred_ = &node;
     absorb_follower();
@@ -132,6 +136,14 @@ const Node* Planner::next_layer(const Node& node) const {
   if (uses().sole_reader(result) != position + 1) return nullptr;
   const Node& next = graph().nodes[position + 1];
   return next.inputs[0] == result ? &next : nullptr;
+}
+
+bool Planner::goes_backwards(const View& input, const View& output) {
+  // Each half of the cache keeps its own copy of what its multiprocessors read.
+  const bool backwards = exact() && input.bytes() + output.bytes() > target().l2_bytes / 2 &&
+                         !written_backwards_.contains(input.buffer);
+  if (backwards) written_backwards_.insert(output.buffer);
+  return backwards;
 }
 
 size_t Planner::choose(std::string problem, std::vector<std::string> candidates) {

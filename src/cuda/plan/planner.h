@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -62,7 +63,7 @@ class Planner final : public Placement {
   /// A `Map` with its operands, of which `own` is left to the kernel.
   Pointwise pointwise(const Node& map, std::optional<ValueId> own = {});
   /// The value as a kernel should read it: that of a `Map` is computed on the way if it was
-  /// deferred, as it may be for the first operand of a `Conv` or `MatMul`.
+  /// deferred, as it may be for the first operand of a `Conv`, `MatMul` or `Reduce`.
   Pointwise source(ValueId value);
   /// Where the current node's only result goes. It takes over the `Map` that follows, if that can
   /// be fused. The views have any strides. Those of a pointwise layer may have more axes than it.
@@ -71,6 +72,10 @@ class Planner final : public Placement {
   /// The node after this one and its fused `Map`, if it alone reads their result, as its first
   /// input.
   const Node* next_layer(const Node& node) const;
+
+  /// Whether a kernel should take its rows from the last to the first, which it then must. Where
+  /// tensors exceed the L2 cache, a reader starts with what their writer has left in there.
+  bool goes_backwards(const View& input, const View& output);
 
   /// The position of the candidate to use. The steps emitted from here to the end of the node, or
   /// to the next choice, are timed together when the candidates are tuned.
@@ -92,6 +97,7 @@ class Planner final : public Placement {
   const Node* deferred_ = nullptr;
   /// Values that exist only as an `upsampled_view`.
   std::map<ValueId, View> upsampled_;
+  std::set<BufferId> written_backwards_;
   int decision_ = -1;
   Result result_;
 };

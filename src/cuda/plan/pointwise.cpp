@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cuda/plan/expression.h"
+
 namespace tenon::cuda {
 
 Pointwise Pointwise::of(const View& view) {
@@ -34,6 +36,11 @@ Pointwise Pointwise::arranged(const Arrangement& arrange) const {
     if (operand) operand = arrange(*operand);
   }
   return result;
+}
+
+int work_of(const Sink& sink) {
+  constexpr int kLookup = 4;
+  return instruction_count(sink.function.expr) + (sink.table ? kLookup : 0);
 }
 
 int vector_width(const View& view) {

@@ -35,11 +35,16 @@ struct Pointwise {
 struct Sink {
   Pointwise function;
   View output;
+  /// 256 constant bytes. The function gets the entry nearest to the kernel's value, a float32.
+  std::optional<View> table;
 
   Sink arranged(const Arrangement& arrange) const {
-    return {function.arranged(arrange), arrange(output)};
+    return {function.arranged(arrange), arrange(output), table};
   }
 };
+
+/// About how many instructions the sink spends on one element.
+int work_of(const Sink& sink);
 
 /// The greatest power of two, up to 16, for which each run of that many columns that starts at a
 /// multiple of it is whole and contiguous, and aligned to its size or to 16 bytes.

@@ -59,11 +59,12 @@ void emit_stencil(Planner& planner, int kind, const View& image, const Sink& res
       {kind, 1, stencil_axis(windows[0]), stencil_axis(windows[1]), input_zero},
       {narrow(input.shape[0]), narrow(input.strides[0]), narrow(input.shape[3]), span(0), span(1)},
       bytes,
-      instruction_count(sink.function.expr),
+      work_of(sink),
       std::min(vector_width(input), 16 / bytes)};
 
   narrow(sink.output.size());
-  const StencilMethod method = choose_method(planner, stencil);
+  StencilMethod method = choose_method(planner, stencil);
+  method.tile.backwards = planner.goes_backwards(input, sink.output);
   const auto& [tile, region] = method;
   Call call = region ? planner.call("region.cuh", fmt::format("filter_regions<{}, {}>",
                                                               literal(tile), literal(*region)))
@@ -78,9 +79,10 @@ void emit_stencil(Planner& planner, int kind, const View& image, const Sink& res
   call.shared_bytes = method.shared_bytes(bytes);
   call.resident_blocks = method.resident_blocks(bytes);
   const double flops = static_cast<double>(sink.output.size()) * tile.y.taps * tile.x.taps;
-  planner.emit({fmt::format("{}{} {}", filter.empty() ? "pool" : "depthwise",
-                            is_byte(input.dtype) ? "-int8" : "", method.name()),
-                std::move(call), filter.empty() ? flops : 2 * flops});
+  planner.emit(
+      {fmt::format("{}{}{} {}", filter.empty() ? "pool" : "depthwise",
+                   is_byte(input.dtype) ? "-int8" : "", sink.table ? "+table" : "", method.name()),
+       std::move(call), filter.empty() ? flops : 2 * flops});
 }
 
 /// As float32 [tap, channel], after `adjust` has had each with its channel.

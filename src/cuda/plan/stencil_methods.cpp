@@ -157,7 +157,10 @@ StencilMethod generic_stencil_method(const StencilProblem& problem) {
   StencilTile tile = problem.tile;
   const int taps = tile.y.taps * tile.x.taps;
   tile.channels = std::min(problem.width, taps <= 9 ? 4 : taps <= 49 ? 2 : 1);
-  tile.x.outputs = 2;
+  // A thread's weights and edges take most of its loads, unless large windows share them.
+  const bool shares = taps > 9 && taps <= 25 && tile.y.stride * tile.x.stride == 1;
+  tile.y.outputs = shares && tile.y.taps > 1 ? 2 : 1;
+  tile.x.outputs = shares ? 4 : 2;
   return {tile};
 }
 

@@ -39,11 +39,11 @@ struct alignas(kCacheLine) Product {
 
 void make_and_use(int count, int threads,
                   const std::function<std::shared_ptr<const Executable>(int index)>& make,
-                  const std::function<void(int index, const Executable&)>& use) {
+                  const std::function<void(int index, const Executable&)>& use,
+                  const std::function<void()>& meanwhile) {
   using Own = std::vector<std::shared_ptr<const Executable>>;
   std::vector<Product> products(count);
-  // The first is the calling thread's, so that the work starts even while the others wake.
-  std::atomic<int> taken = 1;
+  std::atomic<int> taken = 0;
   std::atomic<int> used = 0;
   const auto produce = [&](int index, Own& own) {
     try {
@@ -61,8 +61,8 @@ void make_and_use(int count, int threads,
     wait_until([&] { return used > last; });
   };
   const auto lead = [&](Own& own) {
+    if (used == 0) meanwhile();
     for (int index = used; index < count; used = ++index) {
-      if (index == 0) produce(index, own);
       const Product& product = products[index];
       // With few helpers it makes some itself, but none so far ahead that the GPU would starve.
       for (int next = index; next < std::min(index + 2, count) && !product.done; ++next) {

@@ -121,7 +121,8 @@ Relay::Copies Relay::run(GpuWorkspace& workspace, const Layout& layout,
   };
   make_and_use(
       static_cast<int>(division_.parts.size()), std::min(threads_, kMostThreads),
-      [&](int part) { return load(part, layout.bindings); }, launch);
+      [&](int part) { return load(part, layout.bindings); }, launch,
+      [&] { workspace.send_uploads(); });
   return own_constants;
 }
 

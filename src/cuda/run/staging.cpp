@@ -61,6 +61,10 @@ void Staging::for_each_share(size_t bytes, bool shared, const Work& work) {
 Staging::Staging(const Gpu& gpu, int threads)
     : gpu_(gpu), threads_(std::min(threads, kMostThreads)) {}
 
+bool Staging::is_one_threads_work(size_t bytes) {
+  return bytes >= kShare && bytes < kLeastShared;
+}
+
 void Staging::upload(const std::byte* from, std::byte* to, size_t bytes, api::Stream stream) {
   if (needs_no_staging(from, bytes)) return enqueue_copy(from, to, bytes, stream);
   for (size_t done = 0; done < bytes;) {

@@ -13,6 +13,9 @@ class Staging {
  public:
   Staging(const Gpu& gpu, int threads);
 
+  /// Whether an upload keeps the calling thread busy for a while, and no other.
+  static bool is_one_threads_work(size_t bytes);
+
   void upload(const std::byte* from, std::byte* to, size_t bytes, api::Stream stream);
   /// `to` is written by the time that `finish` returns.
   void download(const std::byte* from, std::byte* to, size_t bytes, api::Stream stream);

@@ -53,8 +53,10 @@ double distinct_bytes(const View& view) {
 }
 
 /// The tensor cores take twice as long over tf32, and the plain units about twelve times as long.
-double flops_per_second(const Factory& factory) {
+/// Over bytes they take half as long.
+double flops_per_second(const Factory& factory, const View* input) {
   const double half = factory.target.flops_per_second;
+  if (input != nullptr && size_of(input->dtype) == 1) return 2 * half;
   if (factory.precision == Precision::half) return half;
   return factory.precision == Precision::tf32 ? half / 2 : half / 12;
 }
@@ -114,7 +116,7 @@ StepRecord record_of(const Step& step, const Factory& factory, double seconds) {
     return view != nullptr ? fmt::to_string(fmt::join(view->shape, "x")) : "";
   };
   record.detail = fmt::format("{} -> {}", shape_of(input), shape_of(output));
-  record.floor_seconds = std::max(step.flops / flops_per_second(factory),
+  record.floor_seconds = std::max(step.flops / flops_per_second(factory, input),
                                   record.bytes / factory.target.bytes_per_second);
   return record;
 }

@@ -44,30 +44,46 @@ void GpuWorkspace::copy(const Tensor& from, const Tensor& to) {
   auto* destination = static_cast<std::byte*>(to.data());
   if (from.device() == to.device()) {
     if (from.device() == Device()) return Workspace::copy(from, to);
-    return enqueue_copy(source, destination, from.bytes(), stream_);
+    return enqueue_copy(source, destination, from.bytes(), stream());
   }
   touched_host_ = true;
-  if (from.device() == Device()) {
-    staging_.upload(source, destination, from.bytes(), stream_);
+  if (from.device() != Device()) {
+    staging_.download(source, destination, from.bytes(), stream());
+  } else if (Staging::is_one_threads_work(from.bytes())) {
+    uploads_.emplace_back(from, to);
   } else {
-    staging_.download(source, destination, from.bytes(), stream_);
+    staging_.upload(source, destination, from.bytes(), stream());
   }
+}
+
+void GpuWorkspace::send_uploads() {
+  for (const auto& [from, to] : uploads_) {
+    staging_.upload(static_cast<const std::byte*>(from.data()), static_cast<std::byte*>(to.data()),
+                    from.bytes(), stream_);
+  }
+  uploads_.clear();
+}
+
+api::Stream GpuWorkspace::stream() {
+  send_uploads();
+  return stream_;
 }
 
 void GpuWorkspace::enqueue(const std::function<void(void* stream)>& work) {
   const Gpu::Scope scope(gpu_);
-  work(stream_);
+  work(stream());
 }
 
 void GpuWorkspace::wait() {
   const Gpu::Scope scope(gpu_);
-  staging_.finish(stream_);
+  staging_.finish(stream());
 }
 
 void GpuWorkspace::end(bool failed) {
   const Gpu::Scope scope(gpu_);
   busy_ = !failed && !touched_host_;
   if (failed) {
+    uploads_.clear();
     staging_.abandon();
     driver().cuStreamSynchronize(stream_);  // The first error is the one to report.
   } else if (touched_host_) {
@@ -100,17 +116,17 @@ void GpuWorkspace::replay(const std::shared_ptr<const Executable>& executable,
     std::erase_if(replays_, [](const auto& entry) { return entry.first.expired(); });
     found = replays_.try_emplace(executable, gpu_, *executable, addresses).first;
   }
-  found->second.launch(addresses, stream_);
+  found->second.launch(addresses, stream());
 }
 
 void GpuWorkspace::launch(const Executable& executable, const Addresses& addresses,
                           bool follows_kernel) {
-  Launcher(executable, addresses).launch_all(stream_, gpu_.target(), follows_kernel);
+  Launcher(executable, addresses).launch_all(stream(), gpu_.target(), follows_kernel);
 }
 
 void GpuWorkspace::check_failure(const Executable& executable) {
   if (!executable.can_fail) return;
-  synchronize(stream_);
+  synchronize(stream());
   const auto* report = reinterpret_cast<const int64_t*>(failure_.data());
   if (report[0] == 0) return;
   const Step& step = executable.steps.at(report[0] - 1);

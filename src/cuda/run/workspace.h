@@ -24,7 +24,10 @@ class GpuWorkspace final : public Workspace {
   void end(bool failed) override;
 
   const Gpu& gpu() const { return gpu_; }
-  api::Stream stream() const { return stream_; }
+  /// Queues the uploads that were put off, in the hope of planning to do beside them.
+  void send_uploads();
+  /// The run's stream, which has every copy so far.
+  api::Stream stream();
   /// Memory that is free again once the work queued so far is done.
   std::shared_ptr<std::byte> borrow(size_t bytes) { return pool_->allocate(bytes, stream_id_); }
 
@@ -53,6 +56,8 @@ class GpuWorkspace final : public Workspace {
   api::Stream stream_ = nullptr;
   unsigned long long stream_id_ = 0;
   bool touched_host_ = false;
+  /// Sources and destinations.
+  std::vector<std::pair<Tensor, Tensor>> uploads_;
   /// Whether a run has ended whose work may not be done. Then `done_` follows that work, unless it
   /// is on the default stream: that cannot be destroyed, so the event can wait until it is needed.
   bool busy_ = false;

@@ -32,7 +32,8 @@ struct Tiles {
   int count() const { return deep() * down() * across(); }
 
   Pixel corner(int tile) const {
-    const Pixel at = pixel_at(tile, deep(), down(), across());
+    const Pixel at =
+        pixel_at(kTile.backwards != 0 ? count() - 1 - tile : tile, deep(), down(), across());
     return {at.image * kTile.images, at.y * kTile.y.tile, at.x * kTile.x.tile};
   }
 

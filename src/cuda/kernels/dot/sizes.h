@@ -84,6 +84,8 @@ struct DotTile {
   int has_bias = 0;
   /// 16 where results are bytes, so that a thread still stores 16 bytes at a time.
   int longest_run = 8;
+  /// Whether the last tile is the first to be computed.
+  int backwards = 0;
 
   // For products of bytes.
   /// The value of the padding around the input.

@@ -49,8 +49,11 @@ inline T round_to_byte(float x) {
   if constexpr (kSame<T, uint8_t>) {
     asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(result) : "f"(x));
   } else {
-    // These become one instruction, several times as fast as the conversion to s8.
-    asm("cvt.rni.s32.f32 %0, %1; cvt.pack.sat.s8.s32.b32 %0, 0, %0, 0;" : "=r"(result) : "f"(x));
+    // In just this form these become one instruction, several times as fast as a conversion to s8.
+    asm("{ .reg .s32 high, low; cvt.rni.s32.f32 high, %1; cvt.rni.s32.f32 low, %1;\n"
+        "cvt.pack.sat.s8.s32.b32 %0, high, low, 0; }"
+        : "=r"(result)
+        : "f"(x));
   }
   return static_cast<T>(result);
 }

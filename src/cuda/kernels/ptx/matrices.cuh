@@ -23,14 +23,6 @@ inline void load_pieces(uint32_t (&pieces)[kPieces], uint32_t address) {
   }
 }
 
-/// The same, with each piece of 8 by 8 two-byte elements transposed.
-inline void load_transposed_pieces(uint32_t (&pieces)[4], uint32_t address) {
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-               : "=r"(pieces[0]), "=r"(pieces[1]), "=r"(pieces[2]), "=r"(pieces[3])
-               : "r"(address)
-               : "memory");
-}
-
 /// Adds to a tile of 16 rows by 8 columns the product over 32 bytes of `T`: `half`, `bfloat16`,
 /// `float`, of which the top 19 bits count, or a byte. With either byte, `b0` and `b1` are signed.
 ///

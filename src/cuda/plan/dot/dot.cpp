@@ -40,8 +40,8 @@ void describe_operands(const Planner& planner, Dot& dot) {
   problem.source_bytes = std::max(bytes_fetched(dot.input), problem.is_integer() ? 1 : 2);
   problem.operand_bytes = bytes_fetched(dot.output.function);
   problem.result_bytes = static_cast<int>(size_of(dot.output.output.dtype));
-  problem.result_work = instruction_count(dot.output.function.expr) +
-                        (vector_width(dot.output.output) < 4 && planner.exact() ? 8 : 0);
+  problem.result_work =
+      work_of(dot.output) + (vector_width(dot.output.output) < 4 && planner.exact() ? 8 : 0);
 }
 
 DotTile choose_tile(Planner& planner, const DotProblem& problem) {
@@ -159,6 +159,7 @@ void emit_dot(Planner& planner, Dot dot) {
   describe_operands(planner, dot);
   const DotProblem& problem = dot.problem;
   DotTile tile = choose_tile(planner, problem);
+  tile.backwards = planner.goes_backwards(dot.input.views()[0], dot.output.output);
   const DotCover cover(problem, tile);
   const View weights = pack_weights(planner, dot.weights, problem, tile);
   if (dot.bias && dot.bias->constant == nullptr) tile.constant_weights = 0;
@@ -181,7 +182,8 @@ void emit_dot(Planner& planner, Dot dot) {
   call.resident_blocks = std::min(resident, 512 / tile.threads());
   call.cluster = tile.depth_blocks;
   call.shared_bytes = tile.shared_bytes();
-  planner.emit({fmt::format("dot{} {}", problem.is_integer() ? "-int8" : "", name_of(tile)),
+  planner.emit({fmt::format("dot{}{} {}", problem.is_integer() ? "-int8" : "",
+                            dot.output.table ? "+table" : "", name_of(tile)),
                 std::move(call), problem.flops()});
 }
 
