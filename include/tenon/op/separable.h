@@ -139,46 +139,64 @@ class Strip {
       return std::none_of(rows.taps.begin(), rows.taps.begin() + rows.count,
                           [&](const Tap& tap) { return top + tap.index == line; });
     };
+    const auto claim = [&](int64_t line) {
+      *std::find_if(held_.begin(), held_.end(), is_spare) = line;
+      return find(line);
+    };
+    const bool needs_every_line = output_.size(kHeight) >= image_.size(kHeight);
     std::array<const float*, kTaps> lines{};
     for (size_t tap = 0; tap < rows.count; ++tap) {
       const int64_t line = top + rows.taps[tap].index;
-      auto slot = std::find(held_.begin(), held_.end(), line);
-      if (slot == held_.end()) {
-        slot = std::find_if(held_.begin(), held_.end(), is_spare);
-        *slot = line;
-        filter_line(line, lines_[slot - held_.begin()]);
+      if (find(line) == nullptr) {
+        // A narrow pixel costs less than reading its taps, so two lines share that.
+        if (needs_every_line && is_narrow(line + 1) && find(line + 1) == nullptr) {
+          filter(line, std::array{claim(line), claim(line + 1)}, kNarrow);
+        } else if (is_narrow(line)) {
+          filter(line, std::array{claim(line)}, kNarrow);
+        } else {
+          filter(line, std::array{claim(line)}, channels_);
+        }
       }
-      lines[tap] = lines_[slot - held_.begin()];
+      lines[tap] = find(line);
     }
     return lines;
   }
 
-  void filter_line(int64_t line, float* to) const {
+  /// Null if that line is not held.
+  float* find(int64_t line) {
+    const auto slot = std::find(held_.begin(), held_.end(), line);
+    return slot == held_.end() ? nullptr : lines_[slot - held_.begin()];
+  }
+
+  /// The lanes beyond a narrow pixel read those that follow, of which the last line has too few.
+  bool is_narrow(int64_t line) const {
+    const int64_t lines = image_.size(0) * image_.size(1) / channels_ * image_.size(kHeight);
+    return channels_ <= kNarrow && (lines - line - 1) * image_.size(kWidth) * channels_ >= kNarrow;
+  }
+
+  /// Filters the input's lines from `first` on along the width.
+  template <size_t Lines>
+  void filter(int64_t first, const std::array<float*, Lines> results, int64_t lanes) const {
     const int64_t line_size = image_.size(kWidth) * channels_;
-    const auto* from = image_.data + line * line_size;
-    const auto filter = [&](int64_t lanes) {
-      for (int64_t pixel = 0; pixel < pixels_;) {
-        const int64_t end = run_ends_[pixel];
-        with_count(counts_[pixel], [&]<size_t... Each>(std::index_sequence<Each...>) {
-          for (; pixel < end; ++pixel, to += channels_) {
-            // One by one: a copy of all weights at once would pass through an integer register.
-            [[maybe_unused]] const std::array<float, kTaps> weights{weights_[pixel][Each]...};
-            [[maybe_unused]] const auto offsets = offsets_[pixel];
+    const auto* const start = image_.data + first * line_size;
+    for (int64_t pixel = 0, place = 0; pixel < pixels_;) {
+      const int64_t end = run_ends_[pixel];
+      with_count(counts_[pixel], [&]<size_t... Each>(std::index_sequence<Each...>) {
+        for (; pixel < end; ++pixel, place += channels_) {
+          // One by one: a copy of all weights at once would pass through an integer register.
+          [[maybe_unused]] const std::array<float, kTaps> weights{weights_[pixel][Each]...};
+          [[maybe_unused]] const auto offsets = offsets_[pixel];
+          for (size_t line = 0; line < Lines; ++line) {
+            [[maybe_unused]] const auto* from = start + line * line_size;
+            float* to = results[line] + place;
             TENON_INDEPENDENT_ITERATIONS
             for (int64_t i = 0; i < lanes; ++i) {
               to[i] = (-0.0F + ... + (weights[Each] * static_cast<float>(from[offsets[Each] + i])));
             }
           }
-        });
-      }
-    };
-    // The lanes beyond a pixel read those that follow, of which the last line has too few.
-    const int64_t input_size =
-        image_.size(0) * image_.size(1) * image_.size(kHeight) * image_.size(kWidth);
-    if (channels_ <= kNarrow && (line + 1) * line_size + kNarrow <= input_size) {
-      return filter(kNarrow);
+        }
+      });
     }
-    filter(channels_);
   }
 
   Kernel kernel_;
@@ -192,9 +210,9 @@ class Strip {
   std::array<uint16_t, kMostPixels> run_ends_;
   std::array<std::array<int64_t, kTaps>, kMostPixels> offsets_;
   std::array<std::array<float, kTaps>, kMostPixels> weights_;
-  /// The input line that each of `lines_` holds.
-  std::array<int64_t, kTaps> held_;
-  alignas(64) float lines_[kTaps][kMostFloats + 4 * kNarrow];
+  /// The input line that each of `lines_` holds. One more than an output needs is filtered ahead.
+  std::array<int64_t, kTaps + 1> held_;
+  alignas(64) float lines_[kTaps + 1][kMostFloats + 4 * kNarrow];
 };
 
 }  // namespace detail
