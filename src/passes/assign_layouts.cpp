@@ -233,13 +233,25 @@ class Layouts {
             std::ranges::is_sorted(x.order)};
   }
 
+  /// Whether nothing reads the value but a line of `Map`s that have no other data.
+  bool only_becomes_output(ValueId value) const {
+    const auto is_known = [&](ValueId x) { return x == value || graph_.constant(x) != nullptr; };
+    while (const std::optional<int> reader = uses_.sole_reader(value)) {
+      const Node& next = graph_.nodes[*reader];
+      const bool is_pointwise =
+          next.as<prim::Map>() != nullptr || next.as<prim::Annotate>() != nullptr;
+      if (!is_pointwise || !std::ranges::all_of(next.inputs, is_known)) return false;
+      value = next.outputs[0];
+    }
+    return uses_.readers(value).empty();
+  }
+
   bool is_better_restored_first(const Node& node) {
     const std::vector<int>& readers = uses_.readers(node.outputs[0]);
     // An output has to be restored in the end. A `Resize` mostly makes more to copy, and a `Concat`
     // lets its operands be restored straight into their places.
-    if (node.as<prim::Resize>() != nullptr || node.as<prim::Concat>() != nullptr) {
-      return readers.empty();
-    }
+    if (node.as<prim::Resize>() != nullptr) return only_becomes_output(node.outputs[0]);
+    if (node.as<prim::Concat>() != nullptr) return readers.empty();
     if (channels_ == Channels::first) {
       // Other runtimes have a layer normalisation only over the last axes.
       const auto* norm = node.as<prim::Normalize>();

@@ -23,6 +23,17 @@ TEST(Integers, SumsAreExact) {
   }
 }
 
+TEST(Integers, AnImageIsReadFromItsPlanes) {
+  for (int seed = 0; seed < 8; ++seed) {
+    IntegerLayers layers(seed);
+    const Shape planes{2, seed < 6 ? 3 : 2, 5, layers.random.integer(3, 60)};
+    const ValueId x = layers.builder.add(prim::Transpose{{0, 2, 3, 1}},
+                                         {layers.input(planes, layers.any_type())});
+    EXPECT_EQ(layers.check(layers.sums(x, 16, three_by_three()), 0),
+              std::vector<std::string>{"conv3x3-int8"});
+  }
+}
+
 TEST(Integers, WinogradIsExact) {
   std::vector<std::string> kernels;
   for (int seed = 0; seed < 10; ++seed) {

@@ -99,6 +99,11 @@ TEST_P(Layouts, AnOutputIsRestoredBeforeItIsUpsampled) {
   EXPECT_EQ(steps(optimized({upsample(conv(image(3), 5))})), "transpose conv transpose resize");
 }
 
+TEST_P(Layouts, SoIsOneThatOnlyPassesThroughAnActivation) {
+  EXPECT_EQ(steps(optimized({sigmoid(upsample(conv(image(3), 5)))})),
+            "transpose conv transpose resize map");
+}
+
 TEST_P(Layouts, PortsMayBeRepeatedAndPassedThrough) {
   const ValueId x = image(3);
   const ValueId y = conv(x, 5);

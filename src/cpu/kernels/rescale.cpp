@@ -196,6 +196,28 @@ void center(const CenterCall& shared) {
       call.to_stride == call.channels) {
     call.channels *= std::exchange(call.pixels, 1);
   }
+  const auto centered = [&](auto tag, const uint8_t* at) TENON_INLINE_LAMBDA {
+    const hn::Rebind<uint8_t, decltype(tag)> bytes;
+    const auto stored = hn::Xor(hn::LoadU(bytes, at), hn::Set(bytes, flip));
+    if constexpr (sizeof(To) == 1) {
+      return stored;
+    } else {
+      return hn::Sub(hn::PromoteTo(tag, stored), hn::Set(tag, zero));
+    }
+  };
+
+  // The planes of a colour image. The fourth channel meets weights of zero.
+  const hn::Full128<To> block;
+  if (call.channels == 3 && call.to_stride == 4 && call.pixel_stride == 1 &&
+      call.pixels >= int64_t{hn::MaxLanes(block)}) {
+    const int64_t plane = call.channel_stride;
+    cover(call.pixels, hn::MaxLanes(block), [&](int64_t x) TENON_INLINE_LAMBDA {
+      hn::StoreInterleaved4(centered(block, from + x), centered(block, from + plane + x),
+                            centered(block, from + 2 * plane + x), hn::Zero(block), block,
+                            to + 4 * x);
+    });
+    return;
+  }
   if (call.channel_stride != 1 || call.channels < 8) {
     for (int64_t channel = 0; channel < call.channels; ++channel) {
       const uint8_t* plane = from + channel * call.channel_stride;
@@ -207,15 +229,9 @@ void center(const CenterCall& shared) {
     return;
   }
   with_widest_tag<hn::ScalableTag<To>, 8>(call.channels, [&](auto tag) TENON_INLINE_LAMBDA {
-    const hn::Rebind<uint8_t, decltype(tag)> bytes;
     for (int64_t x = 0; x < call.pixels; ++x, from += call.pixel_stride, to += call.to_stride) {
       cover(call.channels, hn::MaxLanes(tag), [&](int64_t i) TENON_INLINE_LAMBDA {
-        const auto stored = hn::Xor(hn::LoadU(bytes, from + i), hn::Set(bytes, flip));
-        if constexpr (sizeof(To) == 1) {
-          hn::StoreU(stored, tag, to + i);
-        } else {
-          hn::StoreU(hn::Sub(hn::PromoteTo(tag, stored), hn::Set(tag, zero)), tag, to + i);
-        }
+        hn::StoreU(centered(tag, from + i), tag, to + i);
       });
     }
   });
