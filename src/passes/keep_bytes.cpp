@@ -1,9 +1,8 @@
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
 #include "base/dtype.h"
-#include "expr/evaluate.h"
+#include "expr/table.h"
 #include "graph/rewriter.h"
 #include "passes/queries.h"
 #include "passes/rewrites.h"
@@ -15,21 +14,6 @@ namespace {
 const expr::Expr* unary_map(const Node* node) {
   const auto* map = node != nullptr && node->inputs.size() == 1 ? node->as<prim::Map>() : nullptr;
   return map != nullptr ? &map->expr : nullptr;
-}
-
-/// Every value of an 8-bit type, from the lowest.
-Tensor every_byte(DType dtype) {
-  Tensor values(dtype, {256});
-  auto* first = static_cast<uint8_t*>(values.data());
-  std::iota(first, first + values.size(), static_cast<uint8_t>(dtype == DType::i8 ? 128 : 0));
-  return values;
-}
-
-Tensor applied(const expr::Expr& expr, const Tensor& values) {
-  const void* data = values.data();
-  Tensor results(expr.dtype(), values.shape());
-  expr::Evaluator(expr, values.size()).run({&data, 1}, results.data(), values.size());
-  return results;
 }
 
 /// A float32 value of the new graph as a function of bytes.
@@ -75,7 +59,11 @@ class ByteKeeper {
   /// Whether the node gives the same if it comes before the function.
   bool commutes(const Node& node, const Dequantized& x) const {
     if (const auto* pool = node.as<prim::Pool>()) {
-      const Tensor reals = applied(x.function, every_byte(builder_.dtype(x.bytes)));
+      const DType dtype = builder_.dtype(x.bytes);
+      const Tensor reals = tabulate(x.function, dtype);
+      // The negative bytes come last in a table.
+      if (dtype == DType::i8)
+        std::ranges::rotate(reals.values<float>(), reals.values<float>().begin() + 128);
       return pool->kind == prim::Pool::Kind::max && std::ranges::is_sorted(reals.values<float>());
     }
     if (const auto* resize = node.as<prim::Resize>()) {
@@ -100,8 +88,8 @@ class ByteKeeper {
     const std::optional<Dequantized> x = dequantized(value);
     if (!x) return builder_.add(prim::Map{function}, {value});
     if (builder_.dtype(x->bytes) == function.dtype()) {
-      const Tensor before = every_byte(function.dtype());
-      const Tensor after = applied(function, applied(x->function, before));
+      const Tensor before = expr::every_value(function.dtype());
+      const Tensor after = tabulate(function, tabulate(x->function, before));
       if (std::memcmp(before.data(), after.data(), before.bytes()) == 0) return x->bytes;
     }
     return builder_.add(prim::Map{function}, {apply(*x, x->bytes)});

@@ -2,6 +2,7 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "base/dtype.h"
 #include "graph/rewriter.h"
 #include "passes/queries.h"
 #include "passes/rewrites.h"
@@ -45,7 +46,7 @@ std::vector<std::vector<int>> find_groups(const Graph& graph) {
     const std::vector<int>& readers = uses.readers(result);
     int group = uses.is_output(result) || readers.empty() ? -1 : group_of[readers[0]];
     const DType dtype = graph.type(result).dtype;
-    const bool ends_layer = dots[position] >= 0 && (dtype == DType::u8 || dtype == DType::i8);
+    const bool ends_layer = dots[position] >= 0 && is_byte(dtype);
     const bool joins =
         group >= 0 && (!ends_layer || dots[position] == dots[group]) &&
         std::ranges::all_of(readers, [&](int reader) { return group_of[reader] == group; }) &&

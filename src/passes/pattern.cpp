@@ -1,5 +1,7 @@
 #include "passes/pattern.h"
 
+#include <algorithm>
+
 #include "passes/queries.h"
 
 namespace tenon::passes {
@@ -33,6 +35,13 @@ bool enter(const Graph& graph, Term term, Op op, Match& match) {
 const expr::Instruction* instruction_of(const Graph& graph, Term term) {
   if (term.instruction < 0) return nullptr;
   return &graph.producer(term.value)->as<prim::Map>()->expr.code[term.instruction];
+}
+
+void replace_recognized(Rewriter& rewriter, const Node& last, Recognized found) {
+  std::ranges::sort(found.nodes);
+  rewriter.builder().set_origins({});
+  for (const int position : found.nodes) rewriter.absorb(rewriter.old().nodes[position]);
+  rewriter.replace(last, std::move(found.primitive), {rewriter.translate(found.input)});
 }
 
 Pattern Pattern::value() {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "graph/graph.h"
+#include "graph/rewriter.h"
 
 namespace tenon::passes {
 
@@ -81,6 +81,16 @@ inline Pattern is_nan(const Pattern& x) {
 inline Pattern mean(const Pattern& x) {
   return Pattern::reduce(prim::Reduce::Kind::mean, x);
 }
+
+/// Nodes that together are one primitive of one input.
+struct Recognized {
+  Primitive primitive;
+  ValueId input = -1;
+  std::vector<int> nodes;
+};
+
+/// Puts the primitive in the place of `last`, with the origins of all those nodes.
+void replace_recognized(Rewriter& rewriter, const Node& last, Recognized found);
 
 /// Null unless the term is part of an expression.
 const expr::Instruction* instruction_of(const Graph& graph, Term term);

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "passes/pattern.h"
 #include "passes/rewrites.h"
 #include "passes/rule.h"
@@ -18,13 +16,7 @@ Pattern layer_norm_pattern() {
   return centered / deviation | centered * (Pattern::number(1) / deviation | pow(spread, -0.5));
 }
 
-struct LayerNorm {
-  prim::Normalize normalize;
-  ValueId input = -1;
-  std::vector<int> nodes;
-};
-
-std::optional<LayerNorm> find(const Graph& graph, const Uses& /*uses*/, const Node& node) {
+std::optional<Recognized> find(const Graph& graph, const Uses& /*uses*/, const Node& node) {
   static const Pattern pattern = layer_norm_pattern();
   if (node.as<prim::Map>() == nullptr) return std::nullopt;
   std::optional<Match> match = pattern.match(graph, node.outputs[0]);
@@ -39,20 +31,14 @@ std::optional<LayerNorm> find(const Graph& graph, const Uses& /*uses*/, const No
       graph.type(input) != graph.type(node.outputs[0])) {
     return std::nullopt;
   }
-  std::ranges::sort(match->nodes);
-  return LayerNorm{{axes(kMean), static_cast<float>(epsilon)}, input, std::move(match->nodes)};
-}
-
-void replace(Rewriter& rewriter, const Node& node, const LayerNorm& norm) {
-  rewriter.builder().set_origins({});
-  for (const int position : norm.nodes) rewriter.absorb(rewriter.old().nodes[position]);
-  rewriter.replace(node, norm.normalize, {rewriter.translate(norm.input)});
+  return Recognized{prim::Normalize{axes(kMean), static_cast<float>(epsilon)}, input,
+                    std::move(match->nodes)};
 }
 
 }  // namespace
 
 Graph recognize_layer_norms(Graph graph) {
-  return apply_rule(std::move(graph), find, replace);
+  return apply_rule(std::move(graph), find, replace_recognized);
 }
 
 }  // namespace tenon::passes

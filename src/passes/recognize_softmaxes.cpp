@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "passes/pattern.h"
 #include "passes/rewrites.h"
 #include "passes/rule.h"
@@ -18,13 +16,7 @@ Pattern softmax_pattern(bool log) {
   return log ? shifted - Pattern::unary(expr::Op::log, sum) : power / sum;
 }
 
-struct Found {
-  prim::Softmax softmax;
-  ValueId input = -1;
-  std::vector<int> nodes;
-};
-
-std::optional<Found> find(const Graph& graph, const Uses& /*uses*/, const Node& node) {
+std::optional<Recognized> find(const Graph& graph, const Uses& /*uses*/, const Node& node) {
   static const Pattern plain = softmax_pattern(false);
   static const Pattern logarithm = softmax_pattern(true);
   if (node.as<prim::Map>() == nullptr) return std::nullopt;
@@ -41,20 +33,13 @@ std::optional<Found> find(const Graph& graph, const Uses& /*uses*/, const Node& 
       !is_float(graph.type(input).dtype) || graph.type(input) != graph.type(node.outputs[0])) {
     return std::nullopt;
   }
-  std::ranges::sort(match->nodes);
-  return Found{{axes(kSum).front(), log}, input, std::move(match->nodes)};
-}
-
-void replace(Rewriter& rewriter, const Node& node, const Found& found) {
-  rewriter.builder().set_origins({});
-  for (const int position : found.nodes) rewriter.absorb(rewriter.old().nodes[position]);
-  rewriter.replace(node, found.softmax, {rewriter.translate(found.input)});
+  return Recognized{prim::Softmax{axes(kSum).front(), log}, input, std::move(match->nodes)};
 }
 
 }  // namespace
 
 Graph recognize_softmaxes(Graph graph) {
-  return apply_rule(std::move(graph), find, replace);
+  return apply_rule(std::move(graph), find, replace_recognized);
 }
 
 }  // namespace tenon::passes

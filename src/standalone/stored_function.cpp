@@ -73,7 +73,7 @@ int32_t rank_of(uint16_t bits, DType dtype) {
 
 /// Tries the map on every value of the table's own 16-bit type.
 bool is_within_one_step(const cpu::DenseMap& map, const Tensor& table) {
-  const Tensor values = cpu::every_value(table.dtype());
+  const Tensor values = expr::every_value(table.dtype());
   const void* data = values.data();
   std::vector<uint16_t> results(table.size());
   map.run(&data, {results.data(), table.size()});
@@ -102,7 +102,7 @@ StoredFunction::StoredFunction(const Function& function, std::vector<Description
 cpu::DenseMap StoredFunction::prepare() const {
   if (!can_be_tabulated(inputs_)) return in_float32();
   const DType input = inputs_[0].dtype;
-  const Tensor table = cpu::tabulate(
+  const Tensor table = expr::tabulate(
       in_float64_ ? whole(*in_float64_, DType::f64) : whole(in_float32_, DType::f32), input);
   // Only these are faster than a table. Not even two instructions between conversions are.
   if (const auto ramp = by_ramp(); ramp && is_within_one_step(*ramp, table)) return *ramp;

@@ -34,11 +34,11 @@ TEST(NarrowMap, SixteenBitFloatsRunOnTheMachine) {
 
 TEST(NarrowMap, ConversionsRoundAsTheReferenceDoes) {
   for (const DType dtype : {DType::f16, DType::bf16}) {
-    const Tensor values = cpu::every_value(dtype);
+    const Tensor values = expr::every_value(dtype);
     // Products with these fall on ties, between values, and beyond both ends of the range.
     for (const double factor : {1.0, 1.5, 0.3125}) {
       const Traced x = Traced::input(0, dtype);
-      const Tensor expected = cpu::tabulate(finish(x * factor), dtype);
+      const Tensor expected = expr::tabulate(finish(x * factor), dtype);
       for_each_target([&] {
         const void* input = values.data();
         std::vector<uint16_t> results(values.size());

@@ -9,7 +9,7 @@
 #include <numbers>
 
 #include "cpu/harness.h"
-#include "cpu/plan/dense_map.h"
+#include "expr/table.h"
 #include "standalone/numbers.h"
 
 namespace tenon::test {
@@ -85,7 +85,7 @@ class Accuracy : public testing::TestWithParam<Case> {
   }
 
   void check_every_value(const Description& input, const Description& output, double steps) {
-    check(cpu::every_value(input.dtype), input, output, [&](double result, double expected) {
+    check(expr::every_value(input.dtype), input, output, [&](double result, double expected) {
       return result == expected ||
              std::abs(place_of(output, result) - place_of(output, expected)) <= steps;
     });

@@ -6,6 +6,7 @@
 #include "base/shape.h"
 #include "cpu/harness.h"
 #include "cpu/plan/shuffled_map.h"
+#include "expr/table.h"
 #include "standalone/scattered.h"
 #include "standalone/spline.h"
 #include "tenon/op/pointwise.h"
@@ -108,7 +109,7 @@ TEST(Activation, RefusesAnAttributeThatTheFunctionDoesNotRead) {
 }
 
 bool gives_its_entries(const Tensor& table) {
-  const Tensor values = cpu::every_value(DType::u8);
+  const Tensor values = expr::every_value(DType::u8);
   const void* data = values.data();
   std::vector<uint8_t> results(table.size());
   cpu::map_by_table(table).run(&data, {results.data(), values.size()});
@@ -153,7 +154,7 @@ TEST(Activation, ByteTablesOfLinesAndARest) {
 
 // `configure` would hide a wrong spline behind a table, which is only slower.
 TEST(Activation, ASplineFollowsASmoothFunctionUpToWhereItSaturates) {
-  const Tensor values = cpu::every_value(DType::i16);
+  const Tensor values = expr::every_value(DType::i16);
   const void* data = values.data();
   std::vector<int16_t> table;
   for (const int16_t q : values.values<const int16_t>()) {

@@ -8,6 +8,9 @@
 
 namespace tenon::cpu {
 
+/// An output this large would not stay in any cache, so it is written past them.
+inline constexpr int64_t kStreamingBytes = int64_t{16} << 20;
+
 /// Two views of one shape and type, with any strides.
 struct Copy {
   View from;

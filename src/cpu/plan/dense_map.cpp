@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
 #include "base/memory.h"
 #include "cpu/plan/assembler.h"
@@ -68,26 +67,6 @@ class EncodedProgram {
 };
 
 }  // namespace
-
-Tensor every_value(DType dtype) {
-  Tensor values(dtype, {int64_t{1} << 8 * size_of(dtype)});
-  if (size_of(dtype) == 1) {
-    std::iota(static_cast<uint8_t*>(values.data()),
-              static_cast<uint8_t*>(values.data()) + values.size(), 0);
-  } else {
-    std::iota(static_cast<uint16_t*>(values.data()),
-              static_cast<uint16_t*>(values.data()) + values.size(), 0);
-  }
-  return values;
-}
-
-Tensor tabulate(const expr::Expr& expr, DType input) {
-  const Tensor values = every_value(input);
-  const void* data = values.data();
-  Tensor table(expr.dtype(), values.shape());
-  expr::Evaluator(expr).run({&data, 1}, table.data(), table.size());
-  return table;
-}
 
 DenseMap map_by_table(Tensor table) {
   if (ByteTable bytes; table.bytes() == sizeof(bytes)) {

@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "cpu/kernels/elements.h"
-#include "expr/expr.h"
-#include "tenon/tensor.h"
+#include "expr/table.h"
 
 namespace tenon::cpu {
 
@@ -17,12 +16,6 @@ struct DenseMap {
   /// Roughly what it costs per element.
   double cycles = 0;
 };
-
-/// Every value of an 8- or 16-bit type, in the order of their bits.
-Tensor every_value(DType dtype);
-
-/// `expr` on `every_value` of its one input, in plain C++.
-Tensor tabulate(const expr::Expr& expr, DType input);
 
 /// Looks one input up in a table that has an entry for each of its values.
 DenseMap map_by_table(Tensor table);

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "cpu/kernels/resize.h"
+#include "cpu/plan/copy.h"
 #include "cpu/plan/narrow_pixels.h"
 #include "cpu/plan/partition.h"
 
@@ -14,8 +15,6 @@ namespace {
 
 /// The epilogue follows while this many results are still in the L1 cache.
 constexpr int64_t kBlockFloats = 2048;
-/// An output this large would not stay in any cache.
-constexpr int64_t kStreamingBytes = int64_t{16} << 20;
 constexpr int64_t kFloatBytes = sizeof(float);
 constexpr int64_t kLineFloats = kCacheLine / kFloatBytes;
 

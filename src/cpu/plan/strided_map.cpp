@@ -15,8 +15,6 @@ namespace {
 constexpr int64_t kGathered = 512;
 /// Shorter rows are gathered too, several at a time.
 constexpr int64_t kLongRow = 256;
-/// An output this large would not stay in any cache.
-constexpr int64_t kStreamingBytes = int64_t{16} << 20;
 
 }  // namespace
 
