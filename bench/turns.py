@@ -39,7 +39,12 @@ class Turn:
         return statistics.median(times)
 
 
+def take_turns(calls: Mapping[str, Call], rounds: int, turn: Turn) -> list[list[float]]:
+    """For each round, the seconds of each call."""
+    return [[turn.take(call) for call in calls.values()] for _ in range(rounds)]
+
+
 def race(calls: Mapping[str, Call], rounds: int, turn: Turn) -> dict[str, float]:
     """Each call's seconds: the median of its turns."""
-    readings = [[turn.take(call) for call in calls.values()] for _ in range(rounds)]
+    readings = take_turns(calls, rounds, turn)
     return dict(zip(calls, map(statistics.median, zip(*readings, strict=True)), strict=True))

@@ -10,7 +10,7 @@ import skimage.data
 import tenon
 from bench.applications.measuring import detector_path, matched
 from bench.compare import Array
-from bench.turns import Turn, race
+from bench.turns import Turn, take_turns
 
 _SIDE = 640
 # The weights are seeded. This leaves some 70 cells to suppress, as a trained network does; the
@@ -58,9 +58,16 @@ def compare() -> None:
     blob = _blob(frame)[0]
     works = {
         "OpenCV, ONNX Runtime and NumPy": lambda: _usual_way(session, frame),
-        "ONNX Runtime, the network alone": lambda: session.run(None, {"image": blob}),
         "Tenon": lambda: whole.run(frame),
         "Tenon, the network alone": lambda: network.run(blob),
     }
-    for name, seconds in race(works, rounds=5, turn=Turn(runs=8, rest=0.1)).items():
-        print(f"{name:31} {seconds * 1e3:.1f} ms")
+    theirs_whole, ours_whole, ours_network = works
+    # Neighbouring turns see the machine at one speed, so their ratio is steadier than their times.
+    for first, second, turn in (
+        (theirs_whole, ours_whole, Turn(runs=3, rest=0.1)),
+        (ours_whole, ours_network, Turn()),
+    ):
+        rounds = np.array(take_turns({name: works[name] for name in (first, second)}, 31, turn))
+        times = np.median(rounds, 0) * 1e3
+        ratio = np.median(rounds[:, 0] / rounds[:, 1])
+        print(f"{first}: {times[0]:.1f} ms. {second}: {times[1]:.1f} ms. Ratio: {ratio:.2f}")
