@@ -78,7 +78,7 @@ TEST_F(BuilderTest, DropsNodesThatChangeNothing) {
 TEST_F(BuilderTest, KeepsAReshapeThatMayFail) {
   const ValueId fixed = builder_.add(prim::Reshape{{12}}, {x_});
   const Graph graph = finish(builder_.add(prim::Reshape{{n_, h_, 6}}, {fixed}));
-  EXPECT_TRUE(fails("18 elements", [&] { evaluate(graph, std::array{counting({1, 3, 6})}); }));
+  EXPECT_TRUE(fails_with("18 elements", [&] { evaluate(graph, std::array{counting({1, 3, 6})}); }));
 }
 
 TEST_F(BuilderTest, FollowsShapeArithmetic) {
@@ -91,7 +91,8 @@ TEST_F(BuilderTest, FollowsShapeArithmetic) {
   const ValueId joined = builder_.add(prim::Concat{}, {half, area, list({-1})});
   EXPECT_EQ(builder_.known_elements(joined), (Dims{ceil_divide(h_, 2), h_ * 6, -1}));
   EXPECT_TRUE(builder_.constant_of(builder_.add(prim::Gather{}, {shape, list({2})})));
-  EXPECT_TRUE(fails("out of range", [&] { builder_.add(prim::Gather{}, {shape, list({3})}); }));
+  EXPECT_TRUE(
+      fails_with("out of range", [&] { builder_.add(prim::Gather{}, {shape, list({3})}); }));
 
   const Graph graph = finish(joined);
   ASSERT_EQ(graph.nodes.size(), 1);
@@ -219,7 +220,8 @@ TEST_F(BuilderTest, RewriterSpecialisesToShapesAndChecksThem) {
             "%1: float32[1, 2, 12] = reshape(%0)\n"
             "%2: float32[1, 2, 12] = map(%1) {x0 / 4}\n"
             "output 'y' %2\n");
-  EXPECT_TRUE(fails("node 'pairs' (Reshape): the input [1, 3, 6] has 18", [&] { specialise(3); }));
+  EXPECT_TRUE(
+      fails_with("node 'pairs' (Reshape): the input [1, 3, 6] has 18", [&] { specialise(3); }));
 }
 
 }  // namespace

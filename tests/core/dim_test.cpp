@@ -108,9 +108,9 @@ TEST_F(DimTest, SurvivesTheEndsOfInt64) {
   EXPECT_EQ(max(h_ + INT64_MIN, -1), -1);
   EXPECT_EQ(at(ceil_divide(h_, INT64_MAX), 7, 0), 1);
   EXPECT_EQ(at(min(h_ + w_, 10), INT64_MAX, 3), 10);
-  EXPECT_TRUE(fails("64 bits", [&] { return h_ * INT64_MAX * 2; }));
-  EXPECT_TRUE(fails("64 bits", [&] { at(h_ * w_, INT64_MAX, 2); }));
-  EXPECT_TRUE(fails("zero", [&] { at(floor_divide(h_, w_), 1, 0); }));
+  EXPECT_TRUE(fails_with("64 bits", [&] { return h_ * INT64_MAX * 2; }));
+  EXPECT_TRUE(fails_with("64 bits", [&] { at(h_ * w_, INT64_MAX, 2); }));
+  EXPECT_TRUE(fails_with("zero", [&] { at(floor_divide(h_, w_), 1, 0); }));
 }
 
 TEST_F(DimTest, BroadcastsForEveryLegalBinding) {
@@ -139,7 +139,7 @@ TEST_F(DimTest, BroadcastsManySymbols) {
 }
 
 TEST_F(DimTest, StopsBeforeAFormulaExplodes) {
-  EXPECT_TRUE(fails<UnsupportedError>("too complex", [&] {
+  EXPECT_TRUE(fails_with<UnsupportedError>("too complex", [&] {
     Dim dim = h_;
     for (int i = 0; i < 100; ++i) dim = min(dim * w_, dim + symbolic("n"));
   }));
@@ -148,7 +148,7 @@ TEST_F(DimTest, StopsBeforeAFormulaExplodes) {
 TEST_F(DimTest, Prints) {
   EXPECT_EQ((2 * h_ * w_ - w_ - 3).to_string(), "-W + 2*H*W - 3");
   EXPECT_EQ(floor_divide(h_ + 1, 2).to_string(), "floor((H + 1)/2)");
-  EXPECT_TRUE(fails<UnsupportedError>("dimension H", [&] { h_.value(); }));
+  EXPECT_TRUE(fails_with<UnsupportedError>("dimension H", [&] { h_.value(); }));
 }
 
 }  // namespace

@@ -51,17 +51,17 @@ TEST(Trace, GivesPlainNumbersTheTypeTheyMeet) {
     EXPECT_EQ(instruction.dtype, instruction.op == Op::less ? DType::boolean : DType::f16);
   }
   EXPECT_EQ(finish(half * 0.1).code[1].real, 0.0999755859375);
-  EXPECT_TRUE(fails("not a value of int32", [] { input(0, DType::i32) * 0.5; }));
-  EXPECT_TRUE(fails("not a value of uint8", [] { input(0, DType::u8) < 300; }));
-  EXPECT_TRUE(fails("float16 and float32", [&] { half + input(1); }));
-  EXPECT_TRUE(fails("not defined on int64", [] { exp(input(0, DType::i64)); }));
+  EXPECT_TRUE(fails_with("not a value of int32", [] { input(0, DType::i32) * 0.5; }));
+  EXPECT_TRUE(fails_with("not a value of uint8", [] { return input(0, DType::u8) < 300; }));
+  EXPECT_TRUE(fails_with("float16 and float32", [&] { half + input(1); }));
+  EXPECT_TRUE(fails_with("not defined on int64", [] { exp(input(0, DType::i64)); }));
 }
 
 TEST(Trace, ComposesByCalling) {
   const expr::Expr inner = finish(max(input(0), 0.25) * input(1));
   EXPECT_EQ(finish(call(inner, std::array{input(0), input(1)})), inner);
   EXPECT_EQ(to_string(finish(call(inner, std::array{Traced(2), exp(input(0))}))), "2 * exp(x0)");
-  EXPECT_TRUE(fails("must be float32", [&] { call(inner, std::array{input(0, DType::i8)}); }));
+  EXPECT_TRUE(fails_with("must be float32", [&] { call(inner, std::array{input(0, DType::i8)}); }));
 }
 
 TEST(Evaluator, MatchesScalarCodeAcrossBlocks) {

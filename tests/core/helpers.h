@@ -7,6 +7,7 @@
 
 #include "base/shape.h"
 #include "graph/reference.h"
+#include "support/errors.h"
 #include "support/tensors.h"
 
 namespace tenon {
@@ -52,20 +53,6 @@ inline std::vector<Tensor> run_all(const Primitive& primitive, const std::vector
 inline Tensor run(const Primitive& primitive, const std::vector<Tensor>& inputs,
                   const std::vector<Quantization>& quantizations = {}) {
   return run_all(primitive, inputs, quantizations).at(0);
-}
-
-/// Whether `work` throws an `E` whose message contains `text`.
-template <class E = InvalidError, class Work>
-testing::AssertionResult fails(std::string_view text, const Work& work) {
-  try {
-    work();
-  } catch (const E& error) {
-    if (std::string_view(error.what()).find(text) != std::string_view::npos) {
-      return testing::AssertionSuccess();
-    }
-    return testing::AssertionFailure() << "the message is: " << error.what();
-  }
-  return testing::AssertionFailure() << "nothing was thrown";
 }
 
 }  // namespace test

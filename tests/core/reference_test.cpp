@@ -135,7 +135,7 @@ TEST(Reference, GathersAndScatters) {
       close(run(prim::Gather{points, 0}, {x, indices}), floats({2, 3}, {3, 4, 5, 0, 1, 2})));
   EXPECT_TRUE(close(run(prim::Gather{points, 1}, {x, indices}), floats({2}, {2, 3})));
   EXPECT_TRUE(
-      fails("index 2 is out of range", [&] { run(prim::Gather{}, {x, integers({}, {2})}); }));
+      fails_with("index 2 is out of range", [&] { run(prim::Gather{}, {x, integers({}, {2})}); }));
 
   const std::vector<Tensor> inputs{x, integers({2, 2}, {1, 0, 1, 0}), floats({2}, {10, 20})};
   EXPECT_TRUE(close(run(prim::Scatter{{points}}, inputs), floats({2, 3}, {0, 1, 2, 20, 4, 5})));

@@ -53,7 +53,7 @@ TEST(Rules, SayWhatDoesNotFit) {
       {prim::Iota{INT64_MAX}, {}, "too many elements"},
   };
   for (const Case& each : cases) {
-    EXPECT_TRUE(fails(each.message, [&] { infer_one(each.primitive, each.inputs); }))
+    EXPECT_TRUE(fails_with(each.message, [&] { infer_one(each.primitive, each.inputs); }))
         << each.message;
   }
 }
@@ -76,10 +76,10 @@ TEST(Rules, CarryQuantisationWithItsAxis) {
   EXPECT_EQ(axis_after(prim::Gather{}, {weights, {DType::i64, {5, 5}}}), 2);
   EXPECT_EQ(infer_one(prim::Slice{{{0, 2}, {2, 2, -2}, {0, 1}}}, {weights}).quantization,
             (Quantization{{3, 1}, {6, 4}, 1}));
-  EXPECT_TRUE(
-      fails<UnsupportedError>("dequantise", [&] { axis_after(prim::Reshape{{6, 4}}, {weights}); }));
-  EXPECT_TRUE(fails("needs 2 of each",
-                    [&] { infer_one(prim::Annotate{Quantization{{1}, {0}, 0}}, {weights}); }));
+  EXPECT_TRUE(fails_with<UnsupportedError>("dequantise",
+                                           [&] { axis_after(prim::Reshape{{6, 4}}, {weights}); }));
+  EXPECT_TRUE(fails_with("needs 2 of each",
+                         [&] { infer_one(prim::Annotate{Quantization{{1}, {0}, 0}}, {weights}); }));
 }
 
 TEST(Verifier, RejectsBrokenGraphs) {
@@ -112,7 +112,7 @@ TEST(Verifier, RejectsBrokenGraphs) {
   for (const auto& [message, fault] : faults) {
     Graph graph = good;
     fault(graph);
-    EXPECT_TRUE(fails(message, [&] { verify(graph); })) << message;
+    EXPECT_TRUE(fails_with(message, [&] { verify(graph); })) << message;
   }
 }
 

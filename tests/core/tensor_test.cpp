@@ -7,15 +7,15 @@ namespace {
 TEST(Tensor, SharesElementsWhenReshaped) {
   const Tensor tensor = counting({2, 3});
   EXPECT_EQ(tensor.reshaped({3, 2}).data(), tensor.data());
-  EXPECT_TRUE(fails("holds 4 elements, not 6", [&] { tensor.reshaped({4}); }));
+  EXPECT_TRUE(fails_with("holds 4 elements, not 6", [&] { tensor.reshaped({4}); }));
 }
 
 TEST(Tensor, RejectsBadShapesAndTypes) {
-  EXPECT_TRUE(fails("negative", [] { return Tensor(DType::f32, {2, -1}); }));
-  EXPECT_TRUE(fails("too many", [] { return Tensor(DType::u8, {1L << 32, 1L << 32}); }));
-  EXPECT_TRUE(fails("too large", [] { return Tensor(DType::f32, {1L << 62}); }));
-  EXPECT_TRUE(fails("float32, not int64", [] { counting({1}).values<int64_t>(); }));
-  EXPECT_TRUE(fails("holds 3 elements, not 2", [] { floats({3}, {1, 2}); }));
+  EXPECT_TRUE(fails_with("negative", [] { return Tensor(DType::f32, {2, -1}); }));
+  EXPECT_TRUE(fails_with("too many", [] { return Tensor(DType::u8, {1L << 32, 1L << 32}); }));
+  EXPECT_TRUE(fails_with("too large", [] { return Tensor(DType::f32, {1L << 62}); }));
+  EXPECT_TRUE(fails_with("float32, not int64", [] { counting({1}).values<int64_t>(); }));
+  EXPECT_TRUE(fails_with("holds 3 elements, not 2", [] { floats({3}, {1, 2}); }));
 }
 
 TEST(Memory, IsAligned) {
@@ -44,7 +44,7 @@ TEST(Memory, GrowsARecentBlockThatIsSomewhatTooSmall) {
 }
 
 TEST(Memory, ReportsExhaustion) {
-  EXPECT_TRUE(fails<Error>("out of memory", [] { allocate(SIZE_MAX - 1); }));
+  EXPECT_TRUE(fails_with<Error>("out of memory", [] { allocate(SIZE_MAX - 1); }));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "support/errors.h"
 #include "tenon/tenon.h"
 
 namespace tenon::test {
@@ -19,20 +20,6 @@ template <class T = float>
 std::vector<T> elements(const Tensor& tensor) {
   const auto values = tensor.values<const T>();
   return {values.begin(), values.end()};
-}
-
-/// Succeeds if `work` throws a `Kind` whose message holds `text`.
-template <class Kind = InvalidError>
-testing::AssertionResult fails_with(std::string_view text, const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const Kind& error) {
-    if (std::string_view(error.what()).find(text) != std::string_view::npos) {
-      return testing::AssertionSuccess();
-    }
-    return testing::AssertionFailure() << "the message is: " << error.what();
-  }
-  return testing::AssertionFailure() << "nothing was thrown";
 }
 
 }  // namespace tenon::test
