@@ -36,7 +36,8 @@ void Engine::prepare(const Shapes& shapes) const {
 }
 
 void Engine::tune(const Shapes& shapes, const Progress& progress) const {
-  engine::tune(*model_, engine::bind_shapes(model_->graph, shapes), progress);
+  const Bindings bindings = engine::bind_shapes(model_->graph, shapes);
+  engine::for_caller([&] { engine::tune(*model_, bindings, progress); });
 }
 
 void Engine::save(const std::filesystem::path& path) const {
