@@ -1,7 +1,11 @@
 """What only a GPU has: precisions, tuning, and engine files that hold kernels."""
 
+import os
 import runpy
+import shutil
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -173,3 +177,17 @@ def test_an_engine_goes_on_after_memory_ran_out():
     with pytest.raises(tenon.Error, match=r"memory|too large"):
         engine.run({"x": f32([1]), "n": np.int64([1 << 38])})
     assert engine.run({"x": f32([1]), "n": np.int64([2])})["y"].tolist() == [1, 1]
+
+
+@pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="it is not installed")
+def test_compute_sanitizer_has_nothing_to_report_of_a_run_on_arrays():
+    """It reports every call of the driver that fails, even one that only asks a question."""
+    write_network(dynamic=True)
+    program = (
+        "import numpy, tenon\n"
+        f"tenon.load('model.onnx', {devices.current!r}).run(numpy.ones((1, 16, 64, 64), 'f'))"
+    )
+    command = ["compute-sanitizer", "--error-exitcode", "1", sys.executable, "-c", program]
+    environment = os.environ | {"PYTHONPATH": str(Path(tenon.__file__).parents[1])}
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout[:2000] + result.stderr

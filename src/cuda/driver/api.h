@@ -107,7 +107,7 @@ inline constexpr Edge kProgrammaticEdge{.from_port = 1, .type = 1};
   X(cuMemFreeHost, void*)                                                                      \
   X(cuMemcpyAsync, Address, Address, size_t, Stream)                                           \
   X(cuMemsetD8Async, Address, unsigned char, size_t, Stream)                                   \
-  X(cuPointerGetAttribute, void*, int, Address)                                                \
+  X(cuPointerGetAttributes, unsigned, int*, void**, Address)                                   \
   X(cuStreamCreate, Stream*, unsigned)                                                         \
   X(cuStreamDestroy_v2, Stream)                                                                \
   X(cuStreamGetId, Stream, unsigned long long*)                                                \

@@ -33,6 +33,7 @@ Expr with_zero_points_before_rounding(const Expr& expr) {
   values.reserve(code.size());
   for (const Instruction& instruction : code) {
     std::vector<Traced> operands;
+    operands.reserve(instruction.operands.size());
     for (int i = 0; i < arity(instruction.op); ++i)
       operands.push_back(values[instruction.operands[i]]);
     if (instruction.op == Op::input) {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/dtype.h"
 #include "base/fail.h"
 #include "cuda/plan/excite.h"
-#include "cuda/plan/expression.h"
 #include "cuda/plan/primitives.h"
 #include "cuda/plan/storage.h"
 #include "cuda/plan/upsampling.h"

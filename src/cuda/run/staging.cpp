@@ -35,10 +35,13 @@ void copy_share(const std::byte* from, std::byte* to, size_t bytes, size_t share
 }
 
 bool is_pinned(const std::byte* data) {
+  // The call for one attribute fails on ordinary memory, which compute-sanitizer would report.
+  int attribute = api::kPointerMemoryType;
   unsigned type = 0;
-  return driver().cuPointerGetAttribute(&type, api::kPointerMemoryType, address_of(data)) ==
-             api::kSuccess &&
-         type == api::kHostMemory;
+  void* answer = &type;
+  check(driver().cuPointerGetAttributes(1, &attribute, &answer, address_of(data)),
+        "tell what kind of memory an array is in");
+  return type == api::kHostMemory;
 }
 
 /// Whether the caller pinned all of this memory, and it is large enough for that to matter.

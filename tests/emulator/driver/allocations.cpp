@@ -95,12 +95,13 @@ EMULATOR_EXPORT cuMemsetD8Async(void* to, unsigned char byte, size_t bytes, Stre
   });
 }
 
-EMULATOR_EXPORT cuPointerGetAttribute(unsigned* value, int attribute, const void* address) {
+EMULATOR_EXPORT cuPointerGetAttributes(unsigned count, const int* attributes, unsigned** values,
+                                       const void* address) {
   return serve([&] {
-    require(attribute == api::kPointerMemoryType, "the emulator lacks this attribute");
+    require(count == 1 && attributes[0] == api::kPointerMemoryType,
+            "the emulator lacks this attribute");
     const Allocation* allocation = find(address, 1);
-    require(allocation != nullptr, "the memory is not the driver's");
-    *value = allocation->type;
+    *values[0] = allocation != nullptr ? allocation->type : 0;
   });
 }
 
