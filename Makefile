@@ -100,7 +100,7 @@ include tests/emulator/emulator.mk
 include tests/fuzz/fuzz.mk
 
 clean:
-	rm -rf $(BUILD) $(ARM) $(SANITIZED) python/tenon/_core.*.so
+	rm -rf $(BUILD) $(ARM) $(SANITIZED) $(SANITIZED)-threads python/tenon/_core.*.so
 
 # Apart from .conda and without dependencies, so that it has no say in the versions there.
 build/onnxruntime/include: | $(PREFIX)/.environment.yml

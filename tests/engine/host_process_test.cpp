@@ -1,6 +1,7 @@
 // What an engine may do to the process that it lives in: its memory, its threads and its float
 // mode.
 
+#include <array>
 #include <cfenv>
 #include <ctime>
 #include <fstream>
@@ -146,6 +147,32 @@ TEST(Threads, AreSharedByAllEnginesAndSleepWhenThoseAreIdle) {
   }
   EXPECT_GE(counts.front(), 2);
   EXPECT_EQ(counts.back(), counts.front());
+}
+
+TEST(Threads, ManyRunOneEngineWhileItsPlansAndPacksComeAndGo) {
+  const Options options{.threads = 2, .max_plans = 4};
+  std::vector<Tensors> inputs;
+  std::vector<Tensors> right;
+  for (const int64_t size : {3, 17, 48, 96}) {
+    inputs.push_back({{"x", Random(size).tensor({1, 8, size, 40})}});
+    right.push_back(load_text(kEverything, options).context().run(inputs.back()));
+  }
+  const Engine engine = load_text(kEverything, options);
+  std::array<std::jthread, 4> callers;
+  for (int seed = 0; std::jthread& caller : callers) {
+    caller = std::jthread([&, random = Random(seed++)] mutable {
+      // One thread loads an engine of its own, and all of them share the pool.
+      Context context =
+          (&caller == &callers[0] ? load_text(kEverything, options) : engine).context();
+      for (int run = 0; run < 15; ++run) {
+        const int64_t which = random.integer(0, std::ssize(inputs) - 1);
+        for (const auto& [name, output] : context.run(inputs[which])) {
+          EXPECT_TRUE(close(output, right[which].at(name), 0)) << name;
+        }
+        if (random.chance(0.2)) engine.release_memory();
+      }
+    });
+  }
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
 # `make test-sanitized` and `make fuzz`, which share a build with Clang, ASan and UBSan.
+# `make test-threads` has one of its own, with TSan.
 
 SANITIZERS ?= address,undefined
 SANITIZED ?= build/sanitized
-SANITIZED_TESTS ?= core passes cpu engine
+SANITIZED_TESTS ?= core passes cpu standalone engine
 # A sanitiser is slow, so it takes a share of each test's random cases.
 SANITIZED_PERCENT ?= 20
 FUZZERS ?= onnx engine
@@ -11,13 +12,17 @@ FUZZ := $(SANITIZED)/fuzz
 # Protobuf's library is not instrumented, so its containers would seem to overflow.
 SANITIZER_OPTIONS = ASAN_OPTIONS=detect_container_overflow=0 UBSAN_OPTIONS=print_stacktrace=1
 
-.PHONY: test-sanitized fuzz
+.PHONY: test-sanitized test-threads fuzz
 
 test-sanitized: $(SANITIZED)/build.ninja
 	$(BIN)/cmake --build $(SANITIZED) --parallel $(JOBS) --target $(SANITIZED_TESTS:%=%_test)
 	$(SANITIZER_OPTIONS) TENON_TEST_PERCENT=$(SANITIZED_PERCENT) \
 	  $(BIN)/ctest --test-dir $(SANITIZED) --parallel $(JOBS) --output-on-failure --no-tests=error \
 	  --tests-regex "^($$(echo $(SANITIZED_TESTS) | tr ' ' '|'))$$"
+
+test-threads:
+	@$(MAKE) --no-print-directory test-sanitized SANITIZERS=thread SANITIZED=$(SANITIZED)-threads \
+	  SANITIZED_TESTS=engine
 
 # Each fuzzer stops at its first finding, and leaves the file in $(FUZZ). What it has learnt stays.
 fuzz: all $(SANITIZED)/build.ninja
