@@ -30,7 +30,12 @@ std::optional<Fold> find(const Graph& graph, const Uses& uses, const Node& layer
   // Padding is not shifted. Folding the scale alone would only turn a multiply-add into an add.
   const auto* conv = layer.as<prim::Conv>();
   const auto shifts = [](const Affine& affine) { return affine.shift != 0; };
-  if (conv != nullptr && !is_unpadded(*conv) && std::ranges::any_of(tail->channels, shifts)) {
+  const bool is_padded = conv != nullptr && !is_unpadded(*conv);
+  // Most integers lie near their zero point, so their sums would cancel against the bias.
+  const auto& code = map->as<prim::Map>()->expr.code;
+  const expr::Instruction& core = code[tail->core];
+  const bool of_integers = core.op == expr::Op::cast && !is_float(code[core.operands[0]].dtype);
+  if ((is_padded || of_integers) && std::ranges::any_of(tail->channels, shifts)) {
     return std::nullopt;
   }
   // The constants of the tail may be all that gives the result its channels.

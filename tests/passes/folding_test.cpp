@@ -82,6 +82,15 @@ TEST_P(Folding, NoShiftBeforeAPaddedOrTransposedConvolution) {
   EXPECT_EQ(nodes_of<prim::Map>(optimized({padded, spread})).size(), 2);
 }
 
+TEST_P(Folding, NoZeroPointIntoABias) {
+  const ValueId x = map(image(3), [](const expr::Traced& value) {
+    return (cast(cast(round(value) + 128, DType::u8), DType::f32) - 128) * 0.02;
+  });
+  const std::vector layers =
+      nodes_of<prim::Conv>(optimized({conv_with(x, {constant({4, 3, 1, 1})})}));
+  EXPECT_EQ(layers.at(0).inputs.size(), 2);
+}
+
 TEST_P(Folding, ZeroPadding) {
   ValueId x = conv(pad(image(3), {0, 0, 1, 0}, {0, 0, 2, 1}), 4, {.size = 3, .pad = 1});
   x = conv(pad(x, {0, 0, 0, 1}, {0, 0, 1, 0}), 4, {.size = 3, .stride = 2});
