@@ -80,6 +80,7 @@ Tensors Runner::run(const Tensors& inputs, const Tensors& out, const RunOptions&
     workspace_->end(false);
   } catch (...) {
     workspace_->end(true);
+    constants_.clear();  // Their copies may never have been filled.
     throw;
   }
   return results;

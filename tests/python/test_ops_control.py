@@ -179,6 +179,18 @@ def test_a_deadline_stops_a_loop(endless):
             endless.run(i64(5), timeout=timeout)
 
 
+@pytest.mark.every_device
+def test_a_loops_first_state_survives_a_run_that_was_stopped():
+    start = np.arange(2**15, dtype=np.float32)
+    engine = load_text(f"""(int64 turns) => (y)
+        <bool yes = {{1}}, float[{len(start)}] start = {{{",".join(map(str, start))}}}> {{
+        y = Loop(turns, yes, start) <body = turn (i, go, v) => (more, w) {{
+            w = Neg(v)  more = Identity(go) }}> }}""")
+    with pytest.raises(tenon.Error, match="deadline"):
+        engine.run(i64(10**9), timeout=1e-9)
+    np.testing.assert_array_equal(engine.run(i64(1))["y"], -start)
+
+
 def test_ctrl_c_stops_a_loop(endless):
     # A process that was started in the background inherits a handler that ignores the signal.
     old = signal.signal(signal.SIGINT, signal.default_int_handler)
