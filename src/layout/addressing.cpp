@@ -76,11 +76,15 @@ View Placement::home(ValueId value) {
 
 std::optional<View> Placement::destination(ValueId value) {
   if (destinations_[value]) return destinations_[value];
+  // A value that is stored more exactly than a concatenation has a reader that needs the digits.
+  const auto can_hold = [&](const Node& concat) {
+    return !computes(concat) && size_of(storage(concat.outputs[0])) >= size_of(storage(value));
+  };
 
   for (const int reader : uses_.readers(value)) {
     const Node& node = graph_.nodes[reader];
     const auto* concat = node.as<prim::Concat>();
-    if (!concat || computes(node)) continue;
+    if (!concat || !can_hold(node)) continue;
     int64_t start = 0;
     for (size_t i = 0; node.inputs[i] != value; ++i) start += shape(node.inputs[i])[concat->axis];
     return sliced(home(node.outputs[0]), concat->axis, start, shape(value)[concat->axis]);
@@ -88,7 +92,7 @@ std::optional<View> Placement::destination(ValueId value) {
 
   if (const Node* producer = graph_.producer(value); producer && producer->as<prim::Concat>()) {
     const int axis = producer->as<prim::Concat>()->axis;
-    if (const Node* longer = longer_concat(graph_, uses_, *producer); longer && !computes(*longer))
+    if (const Node* longer = longer_concat(graph_, uses_, *producer); longer && can_hold(*longer))
       return sliced(home(longer->outputs[0]), axis, 0, shape(value)[axis]);
   }
 

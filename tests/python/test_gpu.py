@@ -40,6 +40,19 @@ def test_lower_precisions_keep_the_models_types(precision):
     assert_roughly(engine.run(IMAGE)["y"], NETWORK.right_answer()[0])
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_half_keeps_the_digits_of_scores_that_a_product_also_reads(order):
+    readers = [
+        "scores = Concat<axis = 1>(a, b)  top, best = TopK(scores, one)",
+        "all = Concat<axis = 1>(a, b, x)  y = MatMul(all, w)",
+    ]
+    model = serialize(f"""(float[1, 8] x, float[24, 8] w) => (best, y) <int64[1] one = {{1}}> {{
+        a = Neg(x)  b = Abs(x)  {" ".join(readers[::order])} }}""")
+    inputs = {"x": 4096 + f32(np.arange(8) / 2)[None], "w": noise(24, 8) / 64}
+    # In float16 the scores would all be 4096 or 4100.
+    assert tenon.load(model, precision="half").run(inputs)["best"].tolist() == [[15]]
+
+
 @pytest.mark.parametrize("masked", [-1e4, -1e9, np.finfo(np.float32).min])
 @pytest.mark.parametrize("constant", [False, True])
 def test_half_survives_masks_beyond_its_range(masked, constant):
