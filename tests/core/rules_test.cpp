@@ -51,6 +51,7 @@ TEST(Rules, SayWhatDoesNotFit) {
       {prim::Scatter{}, {f32({4}), indices, f32({2, 2})}, "need [2, 3]"},
       {prim::TopK{0, 3}, {f32({2})}, "k is 3"},
       {prim::Iota{INT64_MAX}, {}, "too many elements"},
+      {prim::Resize{{prim::Resize::Axis{2, 1e-40F}}}, {f32({4})}, "must be positive"},
   };
   for (const Case& each : cases) {
     EXPECT_TRUE(fails_with(each.message, [&] { infer_one(each.primitive, each.inputs); }))

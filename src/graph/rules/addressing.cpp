@@ -174,9 +174,10 @@ Type rule(const prim::Resize& resize, Inputs inputs) {
       if (quantized_axis(input) == axis) kept = axis;
       continue;
     }
+    // Kernels take a denormal number for zero.
     if (const std::optional<float> scale = settings->scale;
-        scale && !(std::isfinite(*scale) && *scale > 0)) {
-      invalid("the scale of axis {} must be positive, not {}", axis, *scale);
+        scale && !(std::isnormal(*scale) && *scale > 0)) {
+      invalid("the scale of axis {} must be positive and at least 1.2e-38, not {}", axis, *scale);
     }
     if (settings->computed && settings->computed->size() != 3) {
       invalid("axis {} needs 3 computed numbers, not {}", axis, *settings->computed);
